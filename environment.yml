@@ -11,8 +11,10 @@ dependencies:
   - pip
   - pip:
       - anywidget==0.11.0
+      - beautifulsoup4==4.15.0
       - bm25s==0.3.17
       - charset-normalizer==3.5.3
+      - ddgs==9.16.1
       - faiss-cpu==1.15.1 ; sys_platform != "darwin"
       - genai-prices==0.4.0
       - ipykernel==7.4.0
@@ -23,9 +25,13 @@ dependencies:
       - pandas==3.1.2
       - platformdirs==4.16.0
       - pooch==1.9.0
+      - pypdf==7.4.2
       - python-calamine==0.11.0
+      - scikit-learn==1.10.0
       - sentence-transformers==6.3.0
+      - sentencex==1.0.32
       - tqdm==4.70.2
+      - trafilatura==2.4.0
       - transformers==5.27.1
       - xlsxwriter==3.3.7
       # for tests and checks
