@@ -1,0 +1,193 @@
+"""Retrievers over a corpus: by shared words (TF-IDF, BM25), by meaning (dense), and by both (hybrid)."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.errors import SetupError
+from workbench.evidence import Passage
+from workbench.models.embeddings import LocalEmbedder, Vectors
+from workbench.retrieval.passages import Corpus, check_count
+from workbench.selection.space import Embed, embed, ranking
+
+Hits = Iterable[tuple[int, float]]
+"""Positions in the corpus with their scores, the best first."""
+
+FUSED = 50
+"""How many of each retriever's passages a hybrid weighs."""
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[\u3040-\u30ff\u3400-\u9fff]")
+
+
+@cache
+def _stop_words() -> frozenset[str]:
+    from bm25s.stopwords import STOPWORDS_EN_PLUS
+
+    return frozenset(STOPWORDS_EN_PLUS)
+
+
+def words(text: str) -> list[str]:
+    """What TF-IDF and BM25 match on.
+
+    >>> words("Who was Henry V's ﬁrst WIFE?")
+    ['henry', 'v', 'first', 'wife']
+    """
+    common = _stop_words()
+    return [
+        word for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()) if word not in common
+    ]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Index(ABC):
+    corpus: Corpus
+
+    def __call__(self, query: str, k: int = 5) -> list[Passage]:
+        """At most `k` passages with their scores, the best first. Ties go to the earlier passage."""
+        if not isinstance(query, str):
+            raise SetupError(f"A query is text, not {type(query).__name__}. Pass a row's input.")
+        check_count("k", k)
+        hits = self._hits(query, k) if query.strip() else ()
+        return [replace(self.corpus[at], score=score) for at, score in hits]
+
+    @abstractmethod
+    def _hits(self, query: str, k: int) -> Hits: ...
+
+    def save(self, path: str | Path) -> Path:
+        """Write the passages, and any vectors, to one file that `load_index` opens."""
+        from workbench.retrieval.stored import save_index
+
+        return save_index(self, path)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.corpus.summary})"
+
+
+def _best(scores: NDArray[Any], k: int) -> Hits:
+    """The `k` highest scores above 0, rounded so that every processor puts them in the same order."""
+    rows = np.flatnonzero(scores > 0)
+    if len(rows) > k:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k] - 1e-4]
+    kept = scores[rows].astype(float).round(5)
+    order = np.argsort(-kept, kind="stable")[:k]
+    return zip(rows[order].tolist(), kept[order].tolist(), strict=True)
+
+
+def _as_corpus(passages: Corpus | Sequence[Passage]) -> Corpus:
+    if isinstance(passages, Corpus):
+        corpus = passages
+    elif isinstance(passages, list | tuple) and all(isinstance(one, Passage) for one in passages):
+        corpus = Corpus(tuple(passages))
+    else:
+        raise SetupError(
+            f"Cannot index a {type(passages).__name__}. Read it with retrieval.read_corpus first."
+        )
+    if not corpus:
+        raise SetupError("The corpus has no passages, so there is nothing to search. Add documents.")
+    return corpus
+
+
+def _worded(passages: Corpus | Sequence[Passage]) -> Corpus:
+    corpus = _as_corpus(passages)
+    if not any(words(str(passage)) for passage in corpus):
+        raise SetupError("The corpus holds only marks and very common words, so no query could match it.")
+    return corpus
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TfIdf(Index):
+    vectorizer: Any
+    by_word: Any  # a sparse row for each word, so that a query reads only its own words' rows
+
+    def _hits(self, query: str, k: int) -> Hits:
+        return _best((self.vectorizer.transform([query]) @ self.by_word).toarray()[0], k)
+
+
+def tfidf(corpus: Corpus | Sequence[Passage]) -> TfIdf:
+    """A retriever that ranks by the cosine of TF-IDF vectors. A passage with no shared word is no hit."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    corpus, vectorizer = _worded(corpus), TfidfVectorizer(analyzer=words)
+    return TfIdf(corpus, vectorizer, vectorizer.fit_transform(map(str, corpus)).T.tocsr())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BM25(Index):
+    scorer: Any
+
+    def _hits(self, query: str, k: int) -> Hits:
+        known = self.scorer.get_tokens_ids(words(query))
+        return _best(self.scorer.get_scores_from_ids(known), k) if known else ()
+
+
+def bm25(corpus: Corpus | Sequence[Passage], *, k1: float = 1.5, b: float = 0.75) -> BM25:
+    """A retriever that ranks by BM25. A passage with no shared word is no hit."""
+    import bm25s
+
+    if not (k1 >= 0 and 0 <= b <= 1):
+        raise SetupError(f"k1={k1!r} and b={b!r} are not valid: k1 is 0 or more, and b from 0 to 1.")
+    corpus, scorer = _worded(corpus), bm25s.BM25(k1=k1, b=b)
+    numbers: defaultdict[str, int] = defaultdict(lambda: len(numbers))
+    numbered = [[numbers[word] for word in words(str(passage))] for passage in corpus]
+    scorer.index(bm25s.tokenization.Tokenized(numbered, dict(numbers)), show_progress=False)
+    return BM25(corpus, scorer)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dense(Index):
+    vectors: Vectors
+    embedder: Embed
+
+    def _hits(self, query: str, k: int) -> Hits:
+        [asked] = embed(self.embedder, [query])
+        if len(asked) != self.vectors.shape[1]:
+            raise SetupError(
+                "This embedder's vectors have another size than the index's. Use the one that made it."
+            )
+        rows = list(islice(ranking(asked, self.vectors), k))
+        return zip(rows, (self.vectors[rows].astype(float) @ asked).round(5).tolist(), strict=True)
+
+
+def dense(corpus: Corpus | Sequence[Passage], *, embedder: Embed | None = None) -> Dense:
+    """A retriever that ranks by the cosine of embeddings, by all-MiniLM-L6-v2 unless another is given."""
+    corpus, embedder = _as_corpus(corpus), embedder or LocalEmbedder()
+    return Dense(corpus, embed(embedder, map(str, corpus)), embedder)
+
+
+def fuse(rankings: Iterable[Iterable[int]], constant: int = 60) -> list[tuple[int, float]]:
+    """Reciprocal rank fusion: each ranking gives 1 / (`constant` + rank) to its members.
+
+    >>> fuse([[7, 3], [3, 5]], constant=0)
+    [(3, 1.5), (7, 1.0), (5, 0.5)]
+    """
+    totals: defaultdict[int, float] = defaultdict(float)
+    for ranked in rankings:
+        for rank, member in enumerate(ranked, 1):
+            totals[member] += 1 / (constant + rank)
+    return sorted(totals.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hybrid(Index):
+    by_words: BM25
+    by_meaning: Dense
+
+    def _hits(self, query: str, k: int) -> Hits:
+        found = (part._hits(query, max(k, FUSED)) for part in (self.by_words, self.by_meaning))
+        return fuse((at for at, _ in hits) for hits in found)[:k]
+
+
+def hybrid(corpus: Corpus | Sequence[Passage], *, embedder: Embed | None = None) -> Hybrid:
+    """A retriever that fuses the ranks of `bm25` and `dense`."""
+    corpus = _as_corpus(corpus)
+    return Hybrid(corpus, bm25(corpus), dense(corpus, embedder=embedder))
