@@ -2,8 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
-from workbench import answers, biases, calibration, instructions, lessons, reasoning, search, selection
-from workbench.datasets import dataset_names, load_dataset, load_instructions, read_examples
+from workbench import (
+    answers,
+    biases,
+    calibration,
+    instructions,
+    lessons,
+    reasoning,
+    retrieval,
+    search,
+    selection,
+)
+from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, PromptTooLong, SetupError, Stopped
 from workbench.evaluation import Comparison, Comparisons, Run, compare, evaluate, load_run
 from workbench.models import (
@@ -54,10 +64,12 @@ __all__ = [
     "job",
     "lessons",
     "load_dataset",
+    "load_documents",
     "load_instructions",
     "load_run",
     "read_examples",
     "reasoning",
+    "retrieval",
     "search",
     "selection",
 ]

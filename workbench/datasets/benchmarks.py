@@ -27,6 +27,7 @@ class Benchmark:
     folder: str  # on GitHub: owner/repository/commit/path
     parse: Callable[[str], Examples]
     splits: dict[str, tuple[str, str]]  # the file's name and its sha256
+    documents: Callable[[str], Examples] | None = None  # reads the evidence in the test split's file
 
 
 def _lines(text: str) -> list[str]:

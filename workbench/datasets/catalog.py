@@ -1,44 +1,87 @@
-"""Data sets by name."""
+"""Data sets and collections of documents, by name."""
 
 import pandas as pd
 
 from workbench import paths
 from workbench.datasets import downloads, induction
-from workbench.datasets.benchmarks import BENCHMARKS
+from workbench.datasets.benchmarks import BENCHMARKS, Benchmark
+from workbench.datasets.questions import QUESTIONS
 
 BUNDLED = ("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word")
+BUNDLED_DOCUMENTS = ("atlas", "atlas_news")
 
 
 def dataset_names(bundled: bool | None = None) -> list[str]:
     """The names that `load_dataset` takes: all, only the bundled sets, or only the benchmarks.
 
-    >>> dataset_names(bundled=True)
-    ['reviews', 'tickets', 'word_problems', 'claims', 'past_tense', 'capitals', 'last_word']
+    >>> dataset_names(bundled=True)[:4]
+    ['reviews', 'tickets', 'word_problems', 'claims']
     """
-    names = (*BUNDLED, *BENCHMARKS, *induction.TASKS)
+    names = (*BUNDLED, *BENCHMARKS, *QUESTIONS, *induction.TASKS)
     return [name for name in names if bundled is None or bundled == (name in BUNDLED)]
+
+
+def document_names(bundled: bool | None = None) -> list[str]:
+    """The names that `load_documents` takes: all, only the bundled ones, or only the benchmarks'.
+
+    >>> document_names()
+    ['atlas', 'atlas_news', 'xquad', 'hotpotqa', 'musique']
+    """
+    names = (*BUNDLED_DOCUMENTS, *(name for name, benchmark in QUESTIONS.items() if benchmark.documents))
+    return [name for name in names if bundled is None or bundled == (name in BUNDLED_DOCUMENTS)]
 
 
 def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
     """One split of a bundled set or a public benchmark, as examples. A benchmark downloads on first use."""
     if name in BUNDLED:
-        table = pd.read_csv(paths.bundled() / f"{name}.csv", dtype=str, keep_default_na=False)
+        table = _bundled(name)
         _check_split(name, split, sorted(set(table["split"])))
         return table[table["split"] == split].drop(columns="split").reset_index(drop=True)
     if name in induction.TASKS:
         _check_split(name, split, sorted(induction.SPLITS))
         return pd.DataFrame(list(induction.task_examples(name, split)), dtype=str)
-    if name not in BENCHMARKS:
+    if (benchmark := (BENCHMARKS | QUESTIONS).get(name)) is None:
         raise ValueError(
             f"No data set {name!r}. There are: {', '.join(dataset_names())}. "
-            "For a file of your own, use read_examples."
+            "For a file of your own, use read_examples, and for documents to search, load_documents."
         )
-    benchmark = BENCHMARKS[name]
     _check_split(name, split, sorted(benchmark.splits))
+    return pd.DataFrame(list(benchmark.parse(_published(name, benchmark, split))), dtype=str)
+
+
+def load_documents(name: str) -> pd.DataFrame:
+    """The documents that a set's questions are about: `source`, `title`, `text` and, for news, `date`.
+
+    `source` is unique, and is what a question's `gold_sources` lists. A benchmark downloads on first use.
+    """
+    if name == "atlas":
+        articles = _bundled("atlas")
+        return articles.assign(source=articles["title"])[["source", "title", "text"]]
+    if name == "atlas_news":
+        return _notices(_bundled("atlas_dated"))
+    if (benchmark := QUESTIONS.get(name)) is None or benchmark.documents is None:
+        raise ValueError(f"No documents called {name!r}. Pass one of: {', '.join(document_names())}.")
+    return pd.DataFrame(list(benchmark.documents(_published(name, benchmark, "test"))), dtype=str)
+
+
+def _notices(facts: pd.DataFrame) -> pd.DataFrame:
+    """The older and the newer notice of each changing fact, in order of date."""
+    notices = [
+        {"source": f"{topic} ({date})", "title": topic, "text": text, "date": date}
+        for gold in ("gold_old", "gold")
+        for topic, text, date in facts[["gold_topic", f"{gold}_evidence", f"{gold}_date"]].to_numpy()
+    ]
+    return pd.DataFrame(notices, dtype=str).sort_values(["date", "source"], ignore_index=True)
+
+
+def _bundled(name: str) -> pd.DataFrame:
+    return pd.read_csv(paths.bundled() / f"{name}.csv", dtype=str, keep_default_na=False)
+
+
+def _published(name: str, benchmark: Benchmark, split: str) -> str:
     file, sha256 = benchmark.splits[split]
     url = f"{downloads.HOST}/{benchmark.folder}/{file}"
-    content = downloads.fetch(url, sha256, paths.benchmarks() / name / file)
-    return pd.DataFrame(list(benchmark.parse(content.decode("utf-8"))), dtype=str)
+    return downloads.fetch(url, sha256, paths.benchmarks() / name / file).decode("utf-8")
 
 
 def _check_split(name: str, split: str, splits: list[str]) -> None:
