@@ -90,7 +90,7 @@ def _from_bytes(content: bytes, name: str, sheet: str | int | None) -> pd.DataFr
         raise ValueError(f"Cannot read {name}, a {ending} file. Save it as one of: {', '.join(ENDINGS)}.")
     if sheet is not None:
         raise ValueError(f"{name} is not a workbook, so it has no sheet {sheet!r}. Leave out sheet=.")
-    text = _decode(content, name)
+    text = decode(content, name, save_as='"CSV UTF-8" or xlsx')
     if text.lstrip().startswith("```"):
         raise ValueError(f"{name} starts with a Markdown code fence. Delete the ``` lines around the table.")
     if ending in JSON_ENDINGS or text.lstrip().startswith(('{"', '[{"')):
@@ -98,12 +98,13 @@ def _from_bytes(content: bytes, name: str, sheet: str | int | None) -> pd.DataFr
     return table_of_grid(read_delimited(text, name), name)
 
 
-def _decode(content: bytes, name: str) -> str:
+def decode(content: bytes, name: str, save_as: str = "UTF-8") -> str:
+    """The text of a user's file."""
     from charset_normalizer import from_bytes
 
     matches = from_bytes(content, threshold=0.5, cp_isolation=ENCODINGS, preemptive_behaviour=False)
     # UTF-8 comes first among the matches: in a short file, "€5" can score worse than its garbled form.
     match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
-        raise ValueError(f'{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as "CSV UTF-8" or xlsx.')
+        raise ValueError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as {save_as}.")
     return str(match)
