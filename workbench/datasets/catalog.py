@@ -7,7 +7,10 @@ from workbench.datasets import downloads, induction
 from workbench.datasets.benchmarks import BENCHMARKS, Benchmark
 from workbench.datasets.questions import QUESTIONS
 
-BUNDLED = ("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word")
+BUNDLED = (
+    *("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word"),
+    *("atlas_one_hop", "atlas_two_hop", "atlas_claims", "atlas_dated", "changed_facts"),
+)
 BUNDLED_DOCUMENTS = ("atlas", "atlas_news")
 
 
