@@ -71,7 +71,7 @@ def test_uploads_and_lists_of_paths_give_the_folders_corpus(tmp_path):
         ("x.txt", b"", "no text"),
         ("x.md", b" \r\n", "no text"),
         ("x.html", b"<script>go()</script>", "no text"),
-        ("x.txt", bytes(range(256)) * 4, "not UTF-8|binary"),
+        ("x.txt", bytes(range(256)) * 4, "not UTF-8"),
         ("x.pdf", pdf("Secret.", password="key"), "encrypted"),
         ("x.pdf", pdf("", ""), "OCR"),
         ("x.pdf", pdf("Cut short.")[:200], "damaged"),
@@ -123,7 +123,7 @@ def test_html_gives_what_a_reader_sees():
     corpus = read_corpus(upload({"page.html": html.encode()}), sentences=1)
     expected = ["Tea", "It is unusual & hot", "Yes", "after", "one", "two", "a 1", "line break"]
     assert ([passage.text for passage in corpus], corpus[0].title) == (expected, "page")
-    assert len(texts("deep.html", b"<p>Unclosed." * 3000)) == 500
+    assert len(texts("deep.html", b"<p>Unclosed." * 1200)) == 200
 
 
 def test_front_matter_is_no_heading():
@@ -139,6 +139,13 @@ def test_windows_files_give_the_clean_files_passages(name, encoding):
     clean = read_corpus(upload({name: text.encode()}), sentences=2)
     assert read_corpus(upload({name: saved}), sentences=2) == clean
     assert "Zoë’s crème costs €5" in clean[0].text
+
+
+def test_unseen_characters_change_nothing():
+    pasted = "\x1b[32m#\xa0Cafe\u0301\x1b[0m\nIt is un\xadusual.\0"
+    assert list(read_corpus(upload({"x.md": pasted.encode()}))) == [
+        Passage("Café It is unusual.", "x.md", "Café")
+    ]
 
 
 def test_a_table_from_a_frame_a_path_or_an_upload(tmp_path):

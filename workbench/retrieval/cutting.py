@@ -17,6 +17,8 @@ MAX_CORPUS_BYTES = 5_000_000_000
 LONGEST_PARAGRAPH = 20_000
 """Characters. The sentence splitter's time grows with the square of a paragraph's quotes and brackets."""
 
+# Byte-order marks, NULs, soft hyphens and a terminal's colour codes.
+UNPRINTED = re.compile(r"[\ufeff\0\xad]|\x1b\[[\d;]*m")
 # Best first. Five letters before a full stop are seldom an abbreviation.
 BREAKS = [re.compile(pattern) for pattern in (r"[a-z]{5}[.!?]\s(?=[A-Z])", r"[.!?]\W?\s|。", r"\s")]
 
@@ -63,9 +65,14 @@ def corpus_of(documents: Iterable[Document | Passage], sentences: int) -> Corpus
 
 def cut(document: Document, sentences: int = SENTENCES) -> list[Passage]:
     """Its passages, the same wherever the text was saved."""
-    paragraphs = re.split(r"\n\s*\n", cell_text(document.text.replace("\ufeff", "")))
+    paragraphs = re.split(r"\n\s*\n", tidy(document.text))
     text = "\n\n".join(piece for paragraph in paragraphs for piece in _pieces(paragraph))
-    return split(text, document.source, " ".join(cell_text(document.title).split()), document.date, sentences)
+    return split(text, document.source, " ".join(tidy(document.title).split()), document.date, sentences)
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody can see."""
+    return cell_text(UNPRINTED.sub("", text))
 
 
 def _pieces(paragraph: str) -> Iterator[str]:

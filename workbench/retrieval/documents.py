@@ -90,11 +90,15 @@ def _documents(
         return files.read_files(files.in_folder(source) if source.is_dir() else [(source.name, source)])
     if isinstance(source, Mapping):
         return _titled(source)
-    if all(map(_is_upload, source)):
-        return files.read_files(files.uploaded(source))
-    if all(map(_is_path, source)):
-        return files.read_files([(Path(path).name, Path(path).expanduser()) for path in source])
-    return _listed(source)
+    return _of_list(list(source))
+
+
+def _of_list(items: list[Any]) -> Iterable[Document | Passage]:
+    if all(map(_is_upload, items)):
+        return files.read_files(files.uploaded(items))
+    if all(map(_is_path, items)):
+        return files.read_files([(Path(path).name, Path(path).expanduser()) for path in items])
+    return _listed(items)
 
 
 def _table(source: object) -> Source | None:

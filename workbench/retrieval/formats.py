@@ -4,27 +4,15 @@ import io
 import logging
 import re
 import unicodedata
-import warnings
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 from workbench.datasets.tables import decode
 from workbench.models import scope
-
-if TYPE_CHECKING:
-    from bs4 import BeautifulSoup, Tag
+from workbench.retrieval.cutting import tidy
+from workbench.retrieval.pages import HEADINGS, read_page
 
 DOCUMENT_ENDINGS = (".txt", ".md", ".markdown", ".html", ".htm", ".pdf")
 MAX_PDF_PAGES = 20_000
-
-HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
-UNSEEN = {"script", "style", "template", "noscript", "title", "svg", "iframe"}
-BLOCKS = {
-    *("address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog", "div"),
-    *("dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li"),
-    *("main", "nav", "ol", "p", "pre", "section", "summary", "table", "tr", "ul", *HEADINGS),
-}
-GAPS = dict.fromkeys(BLOCKS, "\n\n") | dict.fromkeys(("br", "button", "option", "td", "th"), " ")
 FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
 
 # pypdf logs each flaw that it works around, and a logger without a handler prints to the notebook.
@@ -43,52 +31,18 @@ def read_document(name: str, content: bytes) -> tuple[str, str]:
         return path.stem, ""
     if ending == ".pdf":
         return path.stem, _pdf_text(content)
-    text = re.sub(r"\r\n?", "\n", decode(content, "It"))
-    if "\0" in text:
-        raise ValueError("It holds binary data, not text.")
+    text = tidy(decode(content, "It"))
     if ending == ".txt":
         return path.stem, text
-    page = _parse(text if ending in (".html", ".htm") else _render(text))
-    if ending in (".html", ".htm"):
-        title = next((tag for tag in page.find_all("title") if tag.parent and tag.parent.name != "svg"), None)
-    else:
-        title = page.find(HEADINGS)
-    return (title and title.get_text().strip()) or path.stem, _visible_text(page)
+    html = ending in (".html", ".htm")
+    title, text = read_page(text, {"title"}) if html else read_page(_render(text), HEADINGS)
+    return title or path.stem, text
 
 
 def _render(markdown: str) -> str:
     from markdown_it import MarkdownIt
 
     return str(MarkdownIt().enable("table").render(FRONT_MATTER.sub("", markdown)))
-
-
-def _parse(html: str) -> "BeautifulSoup":
-    from bs4 import BeautifulSoup, ParserRejectedMarkup, UnusualUsageWarning
-
-    try:
-        with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
-            return BeautifulSoup(html, "html.parser")
-    except ParserRejectedMarkup as error:
-        raise ValueError("Its HTML is damaged. Open it in a browser and save it again.") from error
-
-
-def _visible_text(page: "Tag") -> str:
-    """Blocks become paragraphs. The walk has its own stack, because unclosed tags nest without limit."""
-    from bs4 import NavigableString, Tag
-
-    parts: list[str] = []
-    stack: list[object] = [page]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, Tag) and node.name not in UNSEEN:
-            gap = GAPS.get(node.name, "")
-            stack += [gap, *reversed(node.contents), gap]
-        elif type(node) is NavigableString:  # comments and declarations are subclasses
-            parts.append(node.replace("\n", " "))
-        elif type(node) is str:
-            parts.append(node)
-    paragraphs = (" ".join(paragraph.split()) for paragraph in "".join(parts).split("\n\n"))
-    return "\n\n".join(filter(None, paragraphs))
 
 
 def _pdf_text(content: bytes) -> str:
