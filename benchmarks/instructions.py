@@ -13,7 +13,7 @@ TASKS = ("antonyms", "singular_to_plural", "larger_animal", "first_word_letter")
 SIZES = {"samples": 6, "items": 30, "rounds": 3, "resamplings": 1, "max_tokens": 16}
 
 if __name__ == "__main__":
-    model, pairs, texts = wb.LocalModel(LARGE), [], []
+    model, pairs, texts = wb.LocalModel(LARGE, memory_gb=3), [], []
     for task in TASKS:
         name = f"induction/{task}"
         train, test = wb.load_dataset(name, "train"), wb.load_dataset(name, "test")

@@ -80,7 +80,8 @@ if __name__ == "__main__":
         data, model, size = SETUPS[name]
         items = wb.load_dataset(data, "test")
         test, runs = items.sample(size, random_state=0), {}
-        for method, solver in methods(name, wb.LocalModel(model), items[~items.input.isin(test.input)]):
+        model = wb.LocalModel(model, memory_gb=6 if model == LARGE else 3)  # room for a batch of 50 chains
+        for method, solver in methods(name, model, items[~items.input.isin(test.input)]):
             runs[method] = wb.evaluate(solver, test, "number", name=method, workers=50, **QUIET).whole()
             print(f"{name}: {runs[method]}", file=sys.stderr, flush=True)
         print(f"### {name}\n\n{report(runs)}", flush=True)
