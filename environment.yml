@@ -11,15 +11,16 @@ dependencies:
   - pip
   - pip:
       - anywidget==0.11.0
-      - beautifulsoup4==4.15.0
       - bm25s==0.3.17
       - charset-normalizer==3.5.3
       - ddgs==9.16.1
       - faiss-cpu==1.15.1 ; sys_platform != "darwin"
       - genai-prices==0.4.0
+      - httpx2==2.18.2
       - ipykernel==7.4.0
       - ipywidgets==8.1.9
       - jupyterlab==4.6.7
+      - markdown-it-py==4.4.0
       - matplotlib==3.11.2
       - openai==3.76.1
       - pandas==3.1.2

@@ -1,6 +1,8 @@
 """Rows of an examples table, as solvers and selectors see them."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -33,6 +35,19 @@ def as_item(row: "str | Item | pd.Series[Any]") -> Row:
 def cell_text(value: Any) -> str:
     """A cell as a prompt shows it. A missing value is empty."""
     return "" if pd.api.types.is_scalar(value) and pd.isna(value) else str(value)
+
+
+def listed(cell: Any) -> list[str]:
+    """The texts in a cell that holds a list: as Python's or JSON's, or typed with bars or line breaks.
+
+    >>> listed('["a | b", 2]'), listed("bank | shop"), listed(None)
+    (['a | b', '2'], ['bank', 'shop'], [])
+    """
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        with suppress(ValueError):
+            cell = json.loads(cell)
+    parts = cell if pd.api.types.is_list_like(cell) else cell_text(cell).replace("\n", "|").split("|")
+    return [text for part in parts if (text := cell_text(part).strip())]
 
 
 def rows_of(table: pd.DataFrame) -> list[Row]:

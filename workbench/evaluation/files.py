@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import SetupError
+from workbench.evidence import Evidence
 from workbench.items import cell_text
 from workbench.models.calls import Call
 from workbench.solvers import Answer
@@ -21,7 +22,7 @@ from workbench.solvers import Answer
 if TYPE_CHECKING:
     from workbench.evaluation.runs import Run
 
-KIND, FORMAT = "workbench run", 1
+KIND, FORMAT = "workbench run", 2
 XLSX_CELL = 32_767
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -70,7 +71,8 @@ def save(run: "Run", path: Path) -> Path:
 
 def _answer(stored: dict[str, Any]) -> Answer:
     calls = tuple(map(Call.from_json, stored["calls"]))
-    return replace(Answer(**stored), calls=calls, notes=tuple(stored["notes"]))
+    evidence = Evidence.from_json(stored["evidence"]) if stored.get("evidence") else None  # none in format 1
+    return replace(Answer(**stored), calls=calls, notes=tuple(stored["notes"]), evidence=evidence)
 
 
 def _table(stored: dict[str, Any]) -> pd.DataFrame:

@@ -50,7 +50,9 @@ def vote(answers: Sequence[Answer], weights: Sequence[float] | None = None) -> A
     firsts = [answers[group[0]] for group in voters]
     winner, whole = firsts[totals.index(max(totals))], math.fsum(totals)
     shares = {spelt(first): total / whole for first, total in zip(firsts, totals, strict=True)}
-    return Answer(winner.value, rationale=winner.rationale, probs=shares, calls=calls)
+    return Answer(
+        winner.value, rationale=winner.rationale, probs=shares, calls=calls, evidence=winner.evidence
+    )
 
 
 class Voter(ABC):

@@ -1,1 +1,42 @@
-"""Answering from documents."""
+"""Answering from documents: corpora, retrievers, rerankers, generated knowledge and multi-hop search."""
+
+from workbench.evidence import Passage
+from workbench.retrieval.asking import follow_ups, self_ask
+from workbench.retrieval.dated import memory_conflict
+from workbench.retrieval.documents import read_corpus
+from workbench.retrieval.indexes import bm25, dense, hybrid, tfidf
+from workbench.retrieval.interleaved import ircot
+from workbench.retrieval.knowledge import generated_knowledge
+from workbench.retrieval.passages import Corpus, table_of
+from workbench.retrieval.reading import closed_book, evidence_order, open_book
+from workbench.retrieval.reranking import rerank, tune_weights
+from workbench.retrieval.stored import load_index
+from workbench.retrieval.support import recall, recall_of
+from workbench.retrieval.web_search import web
+from workbench.retrieval.wiki import wikipedia
+
+__all__ = [
+    "Corpus",
+    "Passage",
+    "bm25",
+    "closed_book",
+    "dense",
+    "evidence_order",
+    "follow_ups",
+    "generated_knowledge",
+    "hybrid",
+    "ircot",
+    "load_index",
+    "memory_conflict",
+    "open_book",
+    "read_corpus",
+    "recall",
+    "recall_of",
+    "rerank",
+    "self_ask",
+    "table_of",
+    "tfidf",
+    "tune_weights",
+    "web",
+    "wikipedia",
+]

@@ -23,7 +23,9 @@ def load_faiss() -> Any:
     try:
         import faiss
     except ModuleNotFoundError as error:
-        raise SetupError("Searching by embeddings needs faiss. Install it with: pip install faiss-cpu") from error
+        raise SetupError(
+            "Searching by embeddings needs faiss. Install it with: pip install faiss-cpu"
+        ) from error
     return faiss
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from workbench import markup
 from workbench.demos import Demos
 from workbench.errors import ModelError, SetupError
+from workbench.evidence import Evidence
 from workbench.items import Item, as_item, require_columns
 from workbench.models import scope
 from workbench.models.base import Model
@@ -24,7 +25,7 @@ class Answer:
     """A solver's result for one item, with every call behind it. Unless `status` is `ok`, `value` is None.
 
     `probs` maps labels to probabilities, and `method` says what they were read from. Where they are
-    calibrated, `raw_probs` holds them as they were before.
+    calibrated, `raw_probs` holds them as they were before. An answer from documents has `evidence`.
     """
 
     value: Any = None
@@ -36,6 +37,7 @@ class Answer:
     notes: tuple[str, ...] = ()
     calls: tuple[Call, ...] = ()
     raw_probs: dict[str, float] | None = None
+    evidence: Evidence | None = None
 
     @property
     def tokens(self) -> int:
@@ -67,6 +69,10 @@ class Answer:
             main,
             markup.quiet(" · ".join(facts)),
             *map(markup.line, self.notes),
+            *(
+                markup.folded(f"Cites {passage.citation}", markup.block(passage))
+                for passage in (self.evidence.cited if self.evidence else ())
+            ),
             markup.folded("Exact prompt and reply", *(call._repr_html_() for call in self.calls))
             if self.calls
             else "",
