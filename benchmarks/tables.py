@@ -29,7 +29,7 @@ def differences(pairs):
     return {"Difference, points": changes, "Verdict": verdicts}
 
 
-def table(methods, more=None):
+def table(methods, more=None, measure="Accuracy, %"):
     """For {name: scores of each seed}, against the first. An item's score is its mean over seeds."""
     means = [np.mean(runs, axis=0) for runs in methods.values()]
     seeds = [100 * np.mean(runs, axis=1) for runs in methods.values()]
@@ -37,7 +37,7 @@ def table(methods, more=None):
     return markdown(
         {
             "Method": list(methods),
-            "Accuracy, %": list(map(accuracy, means)),
+            measure: list(map(accuracy, means)),
             "Range over seeds": [f"{each.min():.1f} to {each.max():.1f}" * (len(each) > 1) for each in seeds],
             "Difference, points": ["", *changes],
             "Verdict": ["baseline", *verdicts],

@@ -39,6 +39,10 @@ for _panel in list(_widgets.panel._panels):
     if isinstance(_panel, _widgets.ChainPanel):
         _panel.plotter.start()
         _panel.wait()
+    if isinstance(_panel, _widgets.RetrievalPanel | _widgets.HopPanel):
+        for _panel.method.value in _panel.method.options:
+            _panel.runner.start()
+            _panel.wait()
 assert not _errors, [(error.getMessage(), error.exc_info) for error in _errors]
 """
 

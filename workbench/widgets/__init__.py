@@ -4,6 +4,7 @@ from workbench.widgets.answer_view import AnswerView, probability_bars
 from workbench.widgets.chain_panel import ChainPanel
 from workbench.widgets.comparison_view import ComparisonView
 from workbench.widgets.data_picker import DataPicker
+from workbench.widgets.document_panels import HopPanel, RetrievalPanel
 from workbench.widgets.editor import PromptEditor
 from workbench.widgets.item_picker import ItemPicker
 from workbench.widgets.jobs import JobRunner
@@ -26,6 +27,7 @@ __all__ = [
     "ChainPanel",
     "ComparisonView",
     "DataPicker",
+    "HopPanel",
     "ItemPicker",
     "JobRunner",
     "LabellingPanel",
@@ -40,6 +42,7 @@ __all__ = [
     "PromptEditor",
     "PromptPanel",
     "ResultsTable",
+    "RetrievalPanel",
     "Trial",
     "Version",
     "VersionStore",
