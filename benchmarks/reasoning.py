@@ -52,7 +52,6 @@ def variants(model, demos, worked, others):
     yield f"Shuffled orders, {VOTES} votes", reasoning.shuffled_orders(chain, VOTES)
     rewritten = reasoning.rewritten_rationales(chain, VOTES, metric="number", **QUIET)
     yield f"Rewritten rationales, {VOTES} votes", rewritten
-    yield f"Self-consistency, {2 * VOTES} samples", reasoning.self_consistency(chain, 2 * VOTES)
 
 
 def methods(name, model, others):

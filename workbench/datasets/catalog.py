@@ -9,7 +9,7 @@ from workbench.datasets.questions import QUESTIONS
 
 BUNDLED = (
     *("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word"),
-    *("atlas_one_hop", "atlas_two_hop", "atlas_claims", "atlas_dated", "changed_facts"),
+    *("atlas_one_hop", "atlas_two_hop", "atlas_claims", "atlas_dated", "changed_facts", "common_sense"),
 )
 BUNDLED_DOCUMENTS = ("atlas", "atlas_news")
 
