@@ -1,8 +1,8 @@
-"""What an answer rests on: the passages that were read, the searches that found them, and its rivals."""
+"""What an answer rests on: the passages that were read, its rivals, and the steps that led to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,20 @@ class Candidate:
     passage: Passage
     factors: dict[str, float]
     score: float = 0.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that a model did: an agent's action, a program or a tool's call, with what came back.
+
+    `error` is an action that failed, `unsupported` a program that the sandbox lacks the Python for,
+    and `unparsed` a reply that held no action.
+    """
+
+    thought: str = ""
+    action: str = ""
+    observation: str = ""
+    status: Literal["ok", "error", "unsupported", "unparsed"] = "ok"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import SetupError
-from workbench.evidence import Evidence
+from workbench.evidence import Evidence, Step
 from workbench.items import cell_text
 from workbench.models.calls import Call
 from workbench.solvers import Answer
@@ -71,8 +71,12 @@ def save(run: "Run", path: Path) -> Path:
 
 def _answer(stored: dict[str, Any]) -> Answer:
     calls = tuple(map(Call.from_json, stored["calls"]))
-    evidence = Evidence.from_json(stored["evidence"]) if stored.get("evidence") else None  # none in format 1
-    return replace(Answer(**stored), calls=calls, notes=tuple(stored["notes"]), evidence=evidence)
+    # Format 1 has neither evidence nor steps.
+    evidence = Evidence.from_json(stored["evidence"]) if stored.get("evidence") else None
+    steps = tuple(Step(**step) for step in stored.get("steps", ()))
+    return replace(
+        Answer(**stored), calls=calls, notes=tuple(stored["notes"]), evidence=evidence, steps=steps
+    )
 
 
 def _table(stored: dict[str, Any]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 from workbench import markup
 from workbench.demos import Demos
 from workbench.errors import ModelError, SetupError
-from workbench.evidence import Evidence
+from workbench.evidence import Evidence, Step
 from workbench.items import Item, as_item, require_columns
 from workbench.models import scope
 from workbench.models.base import Model
@@ -25,7 +25,8 @@ class Answer:
     """A solver's result for one item, with every call behind it. Unless `status` is `ok`, `value` is None.
 
     `probs` maps labels to probabilities, and `method` says what they were read from. Where they are
-    calibrated, `raw_probs` holds them as they were before. An answer from documents has `evidence`.
+    calibrated, `raw_probs` holds them as they were before. An answer from documents has `evidence`, and
+    one from a program, an agent or tools has `steps`.
     """
 
     value: Any = None
@@ -38,6 +39,7 @@ class Answer:
     calls: tuple[Call, ...] = ()
     raw_probs: dict[str, float] | None = None
     evidence: Evidence | None = None
+    steps: tuple[Step, ...] = ()
 
     @property
     def tokens(self) -> int:
@@ -69,6 +71,7 @@ class Answer:
             main,
             markup.quiet(" · ".join(facts)),
             *map(markup.line, self.notes),
+            markup.folded(f"Steps ({len(self.steps)})", *map(_step, self.steps)) if self.steps else "",
             *(
                 markup.folded(f"Cites {passage.citation}", markup.block(passage))
                 for passage in (self.evidence.cited if self.evidence else ())
@@ -77,6 +80,12 @@ class Answer:
             if self.calls
             else "",
         )
+
+
+def _step(step: Step) -> str:
+    outcome = "Result" if step.status == "ok" else f"Result: {step.status}"
+    parts = {"Thought": step.thought, "Action": step.action, outcome: step.observation}
+    return markup.card(*(markup.block(text, title) for title, text in parts.items() if text))
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,8 @@ CHUNK = 128
 """The most prompt tokens in a group. Each is scored against all of the group's keys, seen or not."""
 PADDED = 6144
 """The most keys that a group of decoding rows copies out of the pool, beyond its first row's."""
+COPY_BYTES = 25 << 20
+"""Nor more than this in one layer: glibc maps a block of over 32 MB afresh each time, page by page."""
 IGNORED = {"dropout", "position_ids", "use_cache", "output_attentions", "output_router_logits"}
 
 
@@ -46,6 +48,10 @@ class Pool:
     @property
     def bytes_per_slot(self) -> int:
         return sum(part[:, 0].nbytes for part in self._parts.values())
+
+    @property
+    def bytes_per_key(self) -> int:
+        return self._parts["keys", 0][:, 0].nbytes if ("keys", 0) in self._parts else 1
 
 
 @dataclass
@@ -105,9 +111,10 @@ class Pass:
         cuts = [min(int((users[path] > 1).sum()), len(path) - 1) for _, path in steps]
         rows = [(node, path[:cut], path[cut:]) for (node, path), cut in zip(steps, cuts, strict=True)]
         rows.sort(key=lambda row: -len(row[2]))
+        most = min(PADDED, COPY_BYTES // self.pool.bytes_per_key)
         while rows:
             width = _rounded(len(rows[0][2]))
-            count = 1 + PADDED // width
+            count = 1 + most // width
             (nodes, starts, rests), rows = zip(*rows[:count], strict=True), rows[count:]
             shared = np.flatnonzero(np.bincount(np.concatenate(starts), minlength=len(users)))
             sees = np.zeros((len(nodes), len(users)), bool)
