@@ -1,0 +1,162 @@
+"""A tool: a typed Python function that a model calls with text, and that always answers in text."""
+
+import inspect
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent import futures
+from contextvars import copy_context
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import Any, TypeVar
+
+from workbench import markup
+from workbench.errors import SetupError
+from workbench.evidence import Step
+from workbench.models import scope
+from workbench.tools.arguments import Parameters, converter, read_arguments
+
+R = TypeVar("R")
+
+TIMEOUT = 30.0
+LONGEST_OBSERVATION = 10_000
+"""Characters. An observation goes into the next prompt."""
+
+
+class ToolError(Exception):
+    """A failure that is already worded for a model. `unsupported` is Python that the sandbox lacks."""
+
+    def __init__(self, message: str, unsupported: bool = False) -> None:
+        super().__init__(message)
+        self.unsupported = unsupported
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tool:
+    """`tool(text)` is the observation. `parameters` maps each name to its `inspect.Parameter`."""
+
+    name: str
+    description: str
+    parameters: Parameters
+    function: Callable[..., Any]
+    timeout: float | None = TIMEOUT
+
+    def __call__(self, text: str = "") -> str:
+        return self.run(text).observation
+
+    def run(self, text: str = "") -> Step:
+        """One call, with its status. `Stopped` and `SetupError` pass through, as no model can mend those."""
+        scope.current().check()
+        step = Step(action=f"{self.name}({text})")
+        try:
+            result = within(self.timeout, self._bound(text))
+            return replace(step, observation=shortened("" if result is None else str(result)))
+        except SetupError:
+            raise
+        except Exception as error:
+            cause = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+            lacking = isinstance(error, ToolError) and error.unsupported
+            return replace(
+                step, observation=shortened(f"Error: {cause}"), status="unsupported" if lacking else "error"
+            )
+
+    def _bound(self, text: str) -> Callable[[], Any]:
+        try:
+            named = read_arguments(str(text), self.parameters)
+        except ValueError as error:
+            raise ToolError(f"{error} The form is {self.usage}.") from None
+        unnamed = [one for one in self.parameters.values() if one.kind is one.POSITIONAL_ONLY]
+        return partial(self.function, *[named.pop(one.name, one.default) for one in unnamed], **named)
+
+    @property
+    def usage(self) -> str:
+        """The name with its parameters, as in `add(a: int, b: int = 1)`."""
+        return f"{self.name}({', '.join(map(str, self.parameters.values()))})"
+
+    def __repr__(self) -> str:
+        return f"Tool({self.usage})"
+
+    def _repr_html_(self) -> str:
+        return markup.card(markup.headline(self.usage), markup.line(self.description))
+
+
+def tool(
+    function: Callable[..., Any],
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    timeout: float | None = TIMEOUT,
+) -> Tool:
+    """A tool made of a typed function. The first paragraph of its docstring describes it to a model.
+
+    >>> def repeat(word: str, times: int = 2) -> str:
+    ...     "Say a word several times."
+    ...     return word * times
+    >>> tool(repeat)("ha"), tool(repeat)('"ha", times=3')
+    ('haha', 'hahaha')
+    """
+    if timeout is not None:
+        check_timeout(timeout)
+    if isinstance(function, Tool):
+        name, description = name or function.name, description or function.description
+        return replace(function, name=name, description=description, timeout=timeout)
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise SetupError(f"{function!r:.60} is not a plain function. Pass one made with def.")
+    inner = function.func if isinstance(function, partial) else function
+    name = name or getattr(inner, "__name__", "")
+    if not name or name == "<lambda>":
+        raise SetupError('This function has no name for a model to call it by. Pass name="…".')
+    description = description or " ".join((inspect.getdoc(inner) or "").split("\n\n")[0].split())
+    if not description:
+        raise SetupError(f'Nothing tells a model what {name} does. Add a docstring, or pass description="…".')
+    try:
+        declared = inspect.signature(function, eval_str=True).parameters.values()
+    except (NameError, ValueError) as error:
+        raise SetupError(f"Cannot read the parameters of {name}: {error}. Wrap it in a typed def.") from None
+    parameters = {one.name: one for one in declared if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
+    for parameter in parameters.values():
+        converter(parameter)
+    return Tool(name, description, parameters, function, timeout)
+
+
+def check_timeout(timeout: float) -> None:
+    if not isinstance(timeout, Real) or not 0 < float(timeout) < math.inf:
+        raise SetupError(f"timeout={timeout!r:.40} is not valid. Pass a number of seconds above 0.")
+
+
+def shortened(text: str, limit: int = LONGEST_OBSERVATION) -> str:
+    """
+    >>> shortened("abcdef", 2)
+    'ab… (4 more characters)'
+    """
+    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
+
+
+def within(timeout: float | None, work: Callable[[], R]) -> R:
+    """The result of `work`, unless the time runs out or the job is stopped first.
+
+    Python cannot end a thread, so work that is given up runs on until it ends or next calls a model.
+    """
+    given_up, result = threading.Event(), futures.Future[R]()
+
+    def run() -> None:
+        try:
+            with scope.job(given_up):
+                result.set_result(work())
+        except SystemExit as error:
+            result.set_exception(ToolError(f"It tried to exit, with {error.code!r}."))
+        except BaseException as error:
+            result.set_exception(error)
+
+    deadline = time.monotonic() + (timeout or math.inf)
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    try:
+        while not futures.wait([result], scope.POLL).done:
+            scope.current().check()
+            if time.monotonic() > deadline:
+                raise ToolError(f"No result came within the time limit of {timeout:g} s.")
+        return result.result()
+    finally:
+        given_up.set()
