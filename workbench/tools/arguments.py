@@ -2,6 +2,7 @@
 
 import ast
 import json
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from inspect import Parameter
@@ -13,7 +14,19 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 Parameters = Mapping[str, Parameter]
-_UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+
+_SOURCE = "<written by a model>"
+warnings.filterwarnings("ignore", module=_SOURCE)  # the parser's remarks, as on "\d", are not for the user
+
+
+def syntax_tree(code: str) -> ast.Module:
+    """A model's `code`, parsed and not run. It raises one of `UNREADABLE`."""
+    return ast.parse(code, _SOURCE)
+
+
+def expression_tree(code: str) -> ast.expr:
+    return ast.parse(code, _SOURCE, "eval").body
 
 
 def converter(parameter: Parameter) -> "TypeAdapter[Any]":
@@ -49,14 +62,14 @@ def _written(text: str, parameters: Parameters) -> dict[str, Any]:
     names = list(parameters)
     if not text or not names:
         return {}
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         if isinstance(named := json.loads(text), dict) and named.keys() & names:
             return named
     # Where one text is all that is needed, its commas and equals signs belong to it.
     prose = _required(parameters) in ([], names[:1]) and (
         len(names) == 1 or parameters[names[0]].annotation in (str, Parameter.empty)
     )
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         values, named = _call(text)
         quoted = len(values) == 1 and isinstance(values[0], str)
         fits = len(values) <= len(names) and not named.keys() & names[: len(values)]
@@ -71,7 +84,7 @@ def _call(text: str) -> tuple[list[Any], dict[str, Any]]:
     >>> _call("2, 'a, b', exact=True")
     ([2, 'a, b'], {'exact': True})
     """
-    call = ast.parse(f"f({text}\n)", mode="eval").body
+    call = expression_tree(f"f({text}\n)")
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
         raise ValueError(text)
     named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
@@ -79,16 +92,19 @@ def _call(text: str) -> tuple[list[Any], dict[str, Any]]:
 
 
 def _typed(value: Any, parameter: Parameter) -> Any:
+    """The first reading of `value` that has the parameter's type: as it is, as a literal or as a list."""
+    from pydantic import ValidationError
+
     readings = [value]
     if isinstance(value, str):
-        for read in (json.loads, ast.literal_eval):
-            with suppress(*_UNREADABLE):
+        for read in (json.loads, lambda text: ast.literal_eval(expression_tree(text))):
+            with suppress(*UNREADABLE):
                 readings.append(read(value))
         readings.append([part.strip() for part in value.split(",")])
     convert, reasons = converter(parameter), []
     for reading in readings:
         try:
             return convert.validate_python((reading,))[0]
-        except ValueError as error:
-            reasons.append(error.errors()[0]["msg"])  # type: ignore[attr-defined]
+        except ValidationError as error:
+            reasons.append(error.errors()[0]["msg"])
     raise ValueError(f"{parameter.name}={value!r:.60} is not valid. {reasons[0]}.")
