@@ -1,10 +1,13 @@
 """Data sets and collections of documents, by name."""
 
+import gzip
+
 import pandas as pd
 
 from workbench import paths
 from workbench.datasets import downloads, induction
 from workbench.datasets.benchmarks import BENCHMARKS, Benchmark
+from workbench.datasets.code import CODE
 from workbench.datasets.questions import QUESTIONS
 
 BUNDLED = (
@@ -20,7 +23,7 @@ def dataset_names(bundled: bool | None = None) -> list[str]:
     >>> dataset_names(bundled=True)[:4]
     ['reviews', 'tickets', 'word_problems', 'claims']
     """
-    names = (*BUNDLED, *BENCHMARKS, *QUESTIONS, *induction.TASKS)
+    names = (*BUNDLED, *BENCHMARKS, *QUESTIONS, *CODE, *induction.TASKS)
     return [name for name in names if bundled is None or bundled == (name in BUNDLED)]
 
 
@@ -43,7 +46,7 @@ def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
     if name in induction.TASKS:
         _check_split(name, split, sorted(induction.SPLITS))
         return pd.DataFrame(list(induction.task_examples(name, split)), dtype=str)
-    if (benchmark := (BENCHMARKS | QUESTIONS).get(name)) is None:
+    if (benchmark := (BENCHMARKS | QUESTIONS | CODE).get(name)) is None:
         raise ValueError(
             f"No data set {name!r}. There are: {', '.join(dataset_names())}. "
             "For a file of your own, use read_examples, and for documents to search, load_documents."
@@ -84,7 +87,8 @@ def _bundled(name: str) -> pd.DataFrame:
 def _published(name: str, benchmark: Benchmark, split: str) -> str:
     file, sha256 = benchmark.splits[split]
     url = f"{downloads.HOST}/{benchmark.folder}/{file}"
-    return downloads.fetch(url, sha256, paths.benchmarks() / name / file).decode("utf-8")
+    content = downloads.fetch(url, sha256, paths.benchmarks() / name / file)
+    return (gzip.decompress(content) if file.endswith(".gz") else content).decode("utf-8")
 
 
 def _check_split(name: str, split: str, splits: list[str]) -> None:
