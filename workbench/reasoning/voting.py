@@ -51,7 +51,12 @@ def vote(answers: Sequence[Answer], weights: Sequence[float] | None = None) -> A
     winner, whole = firsts[totals.index(max(totals))], math.fsum(totals)
     shares = {spelt(first): total / whole for first, total in zip(firsts, totals, strict=True)}
     return Answer(
-        winner.value, rationale=winner.rationale, probs=shares, calls=calls, evidence=winner.evidence
+        winner.value,
+        rationale=winner.rationale,
+        probs=shares,
+        calls=calls,
+        evidence=winner.evidence,
+        steps=winner.steps,
     )
 
 
