@@ -19,7 +19,7 @@ TREC_LABELS = {
     "NUM": "number",
 }
 FEVER_LABELS = {"SUPPORTS": "true", "REFUTES": "false"}
-FEVER_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]"}
+FEVER_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-COLON-": ":"}
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,16 @@ def _svamp(text: str) -> Examples:
             "input": f"{record['Body'].strip()} {record['Question'].strip()}",
             "target": cell_text(record["Answer"]),
             "gold_equation": record["Equation"],
+        }
+
+
+def _fever(text: str) -> Examples:
+    for record in map(json.loads, _lines(text)):
+        pages = dict.fromkeys(page for proof in record["evidence"] for _, _, page, _ in proof if page)
+        yield {
+            "input": record["claim"].strip(),
+            "target": record["label"].lower(),
+            "gold_sources": cell_text([cell_text(_with_brackets(page).replace("_", " ")) for page in pages]),
         }
 
 
@@ -142,6 +152,13 @@ BENCHMARKS = {
         _svamp,
         {
             "test": ("SVAMP.json", "5be77703a6d891ae476d7c082787ad361392aa02453b132516cdd5f4e7934e3e"),
+        },
+    ),
+    "fever": Benchmark(
+        "ysymyth/ReAct/6bdb3a1fd38b8188fc7ba4102969fe483df8fdc9/data",
+        _fever,
+        {
+            "test": ("paper_dev.jsonl", "41158707810008747946bf23471e82df53e77a513524b9e3ec1c2e674ef5ef8c"),
         },
     ),
     "fever_symmetric": Benchmark(

@@ -9,10 +9,12 @@ from workbench.datasets import downloads, induction
 from workbench.datasets.benchmarks import BENCHMARKS, Benchmark
 from workbench.datasets.code import CODE
 from workbench.datasets.questions import QUESTIONS
+from workbench.datasets.tool_use import TOOL_SETS
 
 BUNDLED = (
     *("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word"),
     *("atlas_one_hop", "atlas_two_hop", "atlas_claims", "atlas_dated", "changed_facts", "common_sense"),
+    "tracker_questions",
 )
 BUNDLED_DOCUMENTS = ("atlas", "atlas_news")
 
@@ -23,7 +25,7 @@ def dataset_names(bundled: bool | None = None) -> list[str]:
     >>> dataset_names(bundled=True)[:4]
     ['reviews', 'tickets', 'word_problems', 'claims']
     """
-    names = (*BUNDLED, *BENCHMARKS, *QUESTIONS, *CODE, *induction.TASKS)
+    names = (*BUNDLED, *BENCHMARKS, *QUESTIONS, *CODE, *TOOL_SETS, *induction.TASKS)
     return [name for name in names if bundled is None or bundled == (name in BUNDLED)]
 
 
@@ -46,6 +48,9 @@ def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
     if name in induction.TASKS:
         _check_split(name, split, sorted(induction.SPLITS))
         return pd.DataFrame(list(induction.task_examples(name, split)), dtype=str)
+    if name in TOOL_SETS:
+        _check_split(name, split, ["test"])
+        return pd.DataFrame(list(TOOL_SETS[name].examples()), dtype=str)
     if (benchmark := (BENCHMARKS | QUESTIONS | CODE).get(name)) is None:
         raise ValueError(
             f"No data set {name!r}. There are: {', '.join(dataset_names())}. "
