@@ -1,0 +1,33 @@
+"""ReAct: agents that think and act in an environment, with their baselines, back-offs and tasks."""
+
+from workbench.agents.acting import act, react
+from workbench.agents.backing_off import cot_sc_then_react, react_then_cot_sc
+from workbench.agents.baselines import cot, cot_sc, standard
+from workbench.agents.environment import Environment, Outcome, Task
+from workbench.agents.episode import demonstrate, ending
+from workbench.agents.games import reward
+from workbench.agents.house import household
+from workbench.agents.knowledge import claims, questions
+from workbench.agents.shopping import shop
+from workbench.agents.using_tools import toolbox
+
+__all__ = [
+    "Environment",
+    "Outcome",
+    "Task",
+    "act",
+    "claims",
+    "cot",
+    "cot_sc",
+    "cot_sc_then_react",
+    "demonstrate",
+    "ending",
+    "household",
+    "questions",
+    "react",
+    "react_then_cot_sc",
+    "reward",
+    "shop",
+    "standard",
+    "toolbox",
+]

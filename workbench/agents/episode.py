@@ -1,0 +1,137 @@
+"""One item in one environment: the steps so far, and whether and why they have ended."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from workbench.agents.actions import first_line, parse_action
+from workbench.agents.environment import Task, check_task
+from workbench.errors import SetupError
+from workbench.evidence import Step
+from workbench.items import Item, as_item, cell_text
+from workbench.models import scope
+from workbench.solvers.base import Answer
+
+THINK, OK = "think", "OK."
+TRACE = "gold_trace"
+"""The column of a demonstration that holds its steps."""
+REPEATS = 3
+
+ENDINGS = {
+    "unparsed": "Two replies in a row held no action.",
+    "loop": f"The agent went round the same steps {REPEATS} times.",
+    "step limit": "The agent reached its step limit.",
+    "context": "The trace outgrew the model's context.",
+}
+NO_ACTION = "A reply held no action."
+CHANGED = "On replay, an earlier action led to another observation. The trace keeps the old one."
+
+Play = Iterable[tuple[str, str]]
+"""Pairs of a thought and an action."""
+
+
+def is_thought(step: Step) -> bool:
+    """Whether `step` is a sparse thought, which leaves the world as it is."""
+    return step.status == "ok" and not step.action
+
+
+def goes_round(history: Sequence[object]) -> bool:
+    """Whether `history` ends in one stretch, `REPEATS` times over.
+
+    >>> goes_round("xababab"), goes_round("abacad")
+    (True, False)
+    """
+    sizes = range(1, len(history) // REPEATS + 1)
+    return any(list(history[-size * REPEATS :]) == list(history[-size:]) * REPEATS for size in sizes)
+
+
+class Episode:
+    def __init__(self, task: Task, item: Item, may_think: bool = False) -> None:
+        self.task, self.world, self._may_think = task, task.environment(), may_think
+        self.item = {**item, "input": self.world.reset(item)}
+        self.steps: list[Step] = []
+        self.value: Any = None
+
+    def take(self, thought: str, said: str) -> Step:
+        """Run the first action in `said`, and add the step with its real observation."""
+        scope.current().check()
+        action, advice = parse_action(said), f"Write one of: {', '.join(self.task.actions)}."
+        if action is None:
+            step = Step(thought, first_line(said), f"That is no action. {advice}", "unparsed")
+        elif action.verb == THINK and self._may_think:
+            return self.think(action.argument)
+        elif action.verb not in self.task.verbs:
+            step = Step(thought, str(action), f"There is no action {action.verb}. {advice}", "error")
+        else:
+            outcome = self.world.step(*action)
+            self.value = outcome.value
+            step = Step(thought, str(action), outcome.observation, "error" if outcome.error else "ok")
+        self.steps.append(step)
+        return step
+
+    def think(self, thought: str) -> Step:
+        self.steps.append(Step(" ".join(thought.split()), observation=OK))
+        return self.steps[-1]
+
+    def restore(self, steps: Sequence[Step]) -> None:
+        """Bring a fresh world to where `steps` left it, by doing their actions again."""
+        for step in steps if self.task.replay else ():
+            if step.action and step.status != "unparsed":
+                if self.take(step.thought, step.action).observation != step.observation:
+                    scope.note(CHANGED)
+                if self.value is not None:
+                    raise SetupError(f"The episode ends with {step.action:.60}. Resume from an earlier step.")
+        self.steps = list(steps)
+
+    def ending(self, max_steps: int) -> str | None:
+        """Why no step follows, or None if one does."""
+        if self.value is not None:
+            return "finished"
+        if [step.status for step in self.steps[-2:]] == ["unparsed"] * 2:
+            return "unparsed"
+        if goes_round([(step.action or step.thought, step.observation) for step in self.steps]):
+            return "loop"
+        return "step limit" if len(self.steps) >= max_steps else None
+
+    def answer(self, reason: str) -> Answer:
+        steps = tuple(self.steps)
+        notes = (NO_ACTION,) * any(step.status == "unparsed" for step in steps)
+        if reason == "finished":
+            return Answer(self.value, notes=notes, steps=steps)
+        if reason == "unparsed":
+            return Answer(status="unparsed", notes=(ENDINGS[reason],), steps=steps)
+        return Answer(status="truncated", notes=(ENDINGS[reason], *notes), steps=steps)
+
+
+def ending(answer: Answer) -> str:
+    """Why an agent's trace ended: `finished`, `unparsed`, `loop`, `step limit`, `context` or `failed`."""
+    reasons = (reason for reason, note in ENDINGS.items() if note in answer.notes)
+    return next(reasons, "finished" if answer.status == "ok" else answer.status)
+
+
+def demonstrate(task: Task, plays: Mapping[str, Play] | Iterable[tuple["str | Item", Play]]) -> pd.DataFrame:
+    """A table of demonstrations: each item's (thought, action) pairs, played for their real observations.
+
+    `target` is what the play ends in, `rationale` its thoughts, and `gold_trace` its steps.
+    """
+    check_task(task)
+    rows = []
+    for item, play in plays.items() if isinstance(plays, Mapping) else plays:
+        episode = Episode(task, as_item(item))
+        for thought, action in play:
+            if episode.value is not None or episode.take(thought, action).status == "unparsed":
+                raise SetupError(f"Cannot play {action!r:.60}. Write verb[argument], and none after the end.")
+        if episode.value is None:
+            raise SetupError(f"The play for {item!r:.60} never ends. Add the action that finishes it.")
+        steps = episode.steps
+        # A thought about an action that failed has no place in a chain without actions.
+        sound = (
+            s.thought for before, s in zip([Step(), *steps], steps, strict=False) if before.status == "ok"
+        )
+        shown = {
+            "target": cell_text(episode.value),
+            "rationale": " ".join(dict.fromkeys(filter(None, sound))),
+        }
+        rows.append(episode.item | shown | {TRACE: tuple(steps)})
+    return pd.DataFrame(rows, columns=None if rows else ["input", "target", "rationale", TRACE])
