@@ -154,6 +154,16 @@ def publish(server, monkeypatch):
             {"input": "B. Q?", "target": "2.5", "gold_equation": "5 / 2"},
         ),
         (
+            "fever",
+            '{"claim": "C.", "label": "SUPPORTS", "evidence": [[[1, 2, "A-COLON-_B_-LRB-film-RRB-", 0]]]}',
+            {"input": "C.", "target": "supports", "gold_sources": '["A: B (film)"]'},
+        ),
+        (
+            "fever",
+            '{"claim": "C.", "label": "NOT ENOUGH INFO", "evidence": [[[1, null, null, null]]]}',
+            {"input": "C.", "target": "not enough info", "gold_sources": "[]"},
+        ),
+        (
             "fever_symmetric",
             '{"claim": "C .", "evidence": "E -LRB- 1 -RRB- .", "label": "REFUTES"}',
             {"input": "C .", "target": "false", "context": "E ( 1 ) ."},
@@ -205,6 +215,7 @@ def test_a_changed_file_is_refused_and_left_alone(publish):
         ("sst2", {"train": 6920, "dev": 872, "test": 1821}, 2),
         ("trec", {"train": 5452, "test": 500}, 6),
         ("banking77", {"train": 10003, "test": 3080}, 77),
+        ("fever", {"test": 9999}, 3),
         ("gsm8k", {"train": 7473, "test": 1319}, None),
         ("multiarith", {"test": 600}, None),
         ("svamp", {"test": 1000}, None),

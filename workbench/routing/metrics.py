@@ -1,0 +1,98 @@
+"""Were the right tools picked, and how close is an answer to a reference model's?"""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from workbench.errors import SetupError
+from workbench.evaluation import Run, evaluate
+from workbench.evaluation.running import Progress
+from workbench.items import Item, cell_text, listed, require_columns
+from workbench.models.embeddings import LocalEmbedder
+from workbench.routing.picks import NO_TOOL, TOOLS, key, named_in, says_none
+from workbench.selection.space import Embed, embed
+from workbench.solvers import Answer, Solver
+
+REFERENCE = "gold_reference"
+
+
+def route_of(answer: Answer) -> str | None:
+    """The route that a solver of this package took, as a target spells it. None if it found none."""
+    first = (answer.rationale or "").partition("\n")[0]
+    return first.removeprefix(TOOLS).strip() if first.startswith(TOOLS) else None
+
+
+def routing_accuracy(answer: Answer, row: Item) -> float:
+    """The tools of the `target`, or of one of `gold_answers`, in their order and with no others.
+
+    >>> [routing_accuracy(Answer(route), {"target": "find, read"}) for route in ("find, read", "read, find")]
+    [1.0, 0.0]
+    """
+    if not (target := cell_text(row.get("target")).strip()):
+        raise SetupError('Routing accuracy needs a target in each row: names with commas, or "No tool".')
+    given, *accepted = (
+        [NO_TOOL if says_none(name) else key(name) for name in named_in(route)]
+        for route in (route_of(answer) or str(answer.value), target, *listed(row.get("gold_answers")))
+    )
+    return float(given in accepted)
+
+
+def routes_of(run: Run) -> Run:
+    """`run` with its routes for answers, scored by `routing_accuracy` even where no answer came of one."""
+    results = tuple(
+        replace(result, answer=replace(result.answer, value=route, status="ok"))
+        if result.answer and (route := route_of(result.answer))
+        else result
+        for result in run.results
+    )
+    return replace(run, results=results).rescore(routing_accuracy)
+
+
+def with_references(
+    examples: pd.DataFrame, solver: Solver, *, progress: bool | Progress = True
+) -> pd.DataFrame:
+    """`examples` with `solver`'s answers as `gold_reference`. It warns of rows left out for want of one."""
+    require_columns(examples, "examples", "input")
+    run = evaluate(solver, examples, lambda answer, row: 0.0, progress=progress).whole()
+    table = examples.assign(**{REFERENCE: [cell_text(one and one.value).strip() for one in run.answers]})
+    kept = table[table[REFERENCE] != ""]
+    if len(kept) < len(table):
+        warnings.warn(
+            f"Left out {len(table) - len(kept):,} of {len(table):,} rows, whose reference was cut short, "
+            "empty or misrouted. Raise max_tokens, or pick by_score.",
+            stacklevel=2,
+        )
+    return kept
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    embedder: Embed
+
+    @property
+    def __name__(self) -> str:
+        """Runs are compared only if their metrics have one name, so two embedders never are."""
+        names = (getattr(self.embedder, attribute, None) for attribute in ("name", "__name__"))
+        return f"similarity by {next(filter(None, names), type(self.embedder).__name__)}"
+
+    def __call__(self, answer: Answer, row: Item) -> float:
+        if not (reference := cell_text(row.get(REFERENCE)).strip()):
+            raise SetupError(
+                f"Similarity needs a reference answer in each row, in a column {REFERENCE}. "
+                "Add it with routing.with_references(examples, solver)."
+            )
+        if not (said := cell_text(answer.value).strip()):
+            return 0.0
+        ours, theirs = embed(self.embedder, [said, reference]).astype(float)
+        return round(float(ours @ theirs), 6)  # so that every processor gives the same
+
+
+def similarity(embedder: Embed | None = None) -> Similarity:
+    """A metric: the cosine of an answer and its row's `gold_reference`, or 0 for an empty answer.
+
+    It measures agreement, and not correctness. The embedder is all-MiniLM-L6-v2 unless another is given.
+    """
+    if embedder is not None and not callable(embedder):
+        raise SetupError(f"embedder={embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name).")
+    return Similarity(embedder or LocalEmbedder())
