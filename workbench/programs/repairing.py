@@ -23,6 +23,7 @@ from workbench.prompts import Prompt
 from workbench.reasoning.chains import continued
 from workbench.retrieval.passages import check_count
 from workbench.solvers.base import Answer, checked_prompt
+from workbench.tools import sandbox, subset
 
 GENERATE = Prompt(
     "{inputs}\n{target}",
@@ -49,7 +50,8 @@ REPAIRS = pd.DataFrame(
         (
             "What is the mean of 4, 9 and 11?",
             "import numpy as np\nmean = np.mean([4, 9, 11])",
-            "ModuleNotFoundError: No module named 'numpy'\nLine 1: import numpy as np",
+            "ModuleNotFoundError: No module named 'numpy'\nLine 1: import numpy as np\n"
+            f"{sandbox.UNSUPPORTED} {subset.NO_IMPORT}",
             "numbers = [4, 9, 11]\nmean = sum(numbers) / len(numbers)",
         ),
         (
@@ -106,7 +108,7 @@ class ProgramOfThought(Programmer):
         )
         # A prompt that was sent before would only get the same program back.
         sampling = {"temperature": 0.7, "seed": len(steps)} if steps[-1] in steps[:-1] else {}
-        return self._write(self.regenerate, fields, demos, **sampling)
+        return self._write(self.regenerate, fields, demos, stop=(), **sampling)
 
     def _word(self, item: Item, ran: Step) -> Answer:
         """The answer mode. Its demonstrations are those that state every output."""

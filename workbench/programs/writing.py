@@ -48,6 +48,11 @@ class Programmer(Prompted):
         sizes = shots, model.count_tokens(text), model.exact_counts
         return Preview(model.render(text), self.prompt.form(model), *sizes, tuple(log.notes))
 
+    def rough_preview(self, item: "str | Item") -> Preview:
+        """The same as raw text, for a model that is not downloaded yet."""
+        fields, demos = self._first(as_item(item))
+        return Preview(self.prompt.render(fields, _shown(demos), "raw"), "raw", len(demos))
+
     def _first(self, item: Item) -> tuple[Item, list[Row]]:
         """The fields and the demonstrations of the first call."""
         return item, demonstrations(self.demos, item)
@@ -57,10 +62,9 @@ class Programmer(Prompted):
         return ""
 
     def _fit(self, prompt: Prompt, item: Item, demos: Sequence[Row], begun: str) -> tuple[Text, int]:
-        shown = [row | {"target": fenced(program_of(row))} for row in demos]
         prefill = f"{OPENING}\n{begun}".rstrip()
         room = self.max_tokens + len(prefill) // 2
-        text, shots = prompt.fit(self.model, item, shown, prompt.form(self.model), room)
+        text, shots = prompt.fit(self.model, item, _shown(demos), prompt.form(self.model), room)
         return continued(text, prefill, prompt.gap), shots
 
     def _write(
@@ -80,6 +84,10 @@ class Programmer(Prompted):
 
     def _run(self, written: Answer) -> Answer:
         return execute(written.value, self.timeout) if written.status == "ok" else written
+
+
+def _shown(demos: Sequence[Row]) -> list[Row]:
+    return [row | {"target": fenced(program_of(row))} for row in demos]
 
 
 def program_of(demo: Row) -> str:

@@ -5,14 +5,14 @@ import importlib
 import re
 from types import FunctionType
 
-MODULES = (
-    *("bisect", "collections", "copy", "dataclasses", "datetime", "decimal", "functools", "hashlib"),
-    *("itertools", "json", "math", "random", "re", "statistics", "time", "typing"),
-)
-"""Those worth naming to a model. A few more can be imported."""
+NO_IMPORT = "Do without that import."
+"""It lists no modules, because a small model would go on to import them all."""
 
 # A program can raise any message, so only these are ever looked up on the host.
-_KNOWN_MODULES = (*MODULES, "base64", "csv", "os", "sys", "unicodedata")
+_KNOWN_MODULES = (
+    *("base64", "bisect", "collections", "copy", "csv", "dataclasses", "datetime", "decimal", "functools"),
+    *("hashlib", "itertools", "json", "math", "os", "random", "re", "statistics", "sys", "time", "typing"),
+)
 _KNOWN_TYPES = {
     kind.__name__: kind
     for kind in (str, bytes, int, float, complex, list, tuple, dict, set, frozenset, range, FunctionType)
@@ -26,7 +26,7 @@ def advice(error: str, code: str) -> str | None:
     ('Do without super.', None)
     """
     if error.startswith("ModuleNotFoundError"):
-        return f"Import only from: {', '.join(MODULES)}."
+        return NO_IMPORT
     if re.match(r"\w+Error: (The monty|Monty|Internal error in monty)", error):
         return "Write it another way."
     if found := re.match(r"NameError: name '(\w+)'", error):
