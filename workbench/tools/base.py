@@ -117,7 +117,8 @@ def tool(
         raise SetupError(f"Cannot read the parameters of {name}: {error}. Wrap it in a typed def.") from None
     parameters = {one.name: one for one in declared if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
     for parameter in parameters.values():
-        converter(parameter)
+        if parameter.annotation is not str:  # which spares the built-in tools the import of pydantic
+            converter(parameter)
     return Tool(name, description, parameters, function, timeout)
 
 
