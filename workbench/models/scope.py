@@ -1,6 +1,8 @@
 """The scope of a job: what its model calls obey, and where they are logged, on any of its threads."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager
@@ -110,6 +112,33 @@ def wait(future: futures.Future[R]) -> R:
     while not futures.wait([future], POLL).done:
         current().check()
     return future.result()
+
+
+def within(work: Callable[[], R], seconds: float | None = None, late: Exception | None = None) -> R:
+    """The result of `work`, unless the job is stopped first, or `seconds` pass and `late` is raised.
+
+    Python cannot end a thread, so work that is given up runs on until it ends or next looks at its scope.
+    """
+    given_up, result = threading.Event(), futures.Future[R]()
+
+    def run() -> None:
+        try:
+            with job(given_up):
+                result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    current().check()
+    deadline = time.monotonic() + (seconds or math.inf)
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    try:
+        while not futures.wait([result], POLL).done:
+            current().check()
+            if time.monotonic() > deadline:
+                raise late or TimeoutError
+        return result.result()
+    finally:
+        given_up.set()
 
 
 @contextmanager

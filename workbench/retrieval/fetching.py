@@ -4,9 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent import futures
 from contextlib import closing, nullcontext
-from contextvars import copy_context
 from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -83,28 +81,7 @@ def remembered(
 
 
 def in_time(work: Callable[[], T], who: str) -> T:
-    """Do `work` on another thread, so that Stop or the time limit can leave it behind."""
-    future: futures.Future[T] = futures.Future()
-    abandoned = threading.Event()
-
-    def run() -> None:
-        try:
-            with scope.job(abandoned):
-                future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    scope.current().check()
-    end = time.monotonic() + TIME_LIMIT
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    try:
-        while not futures.wait([future], scope.POLL).done:
-            scope.current().check()
-            if time.monotonic() > end:
-                raise ModelError(f"{who} did not answer within {TIME_LIMIT:g} seconds.")
-        return future.result()
-    finally:
-        abandoned.set()
+    return scope.within(work, TIME_LIMIT, ModelError(f"{who} did not answer within {TIME_LIMIT:g} seconds."))
 
 
 def get_json(url: str, params: Mapping[str, str], agent: str, advice: str) -> dict[str, Any]:

@@ -2,23 +2,17 @@
 
 import inspect
 import math
-import threading
-import time
 from collections.abc import Callable
-from concurrent import futures
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 from workbench import markup
 from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.models import scope
 from workbench.tools.arguments import Parameters, converter, read_arguments
-
-R = TypeVar("R")
 
 TIMEOUT = 30.0
 LONGEST_OBSERVATION = 10_000
@@ -51,10 +45,13 @@ class Tool:
         scope.current().check()
         step = Step(action=f"{self.name}({text})")
         try:
-            result = within(self.timeout, self._bound(text))
+            late = ToolError(f"No result came within the time limit of {self.timeout or 0:g} s.")
+            result = scope.within(self._bound(text), self.timeout, late)
             return replace(step, observation=shortened("" if result is None else str(result)))
         except SetupError:
             raise
+        except SystemExit as error:
+            return replace(step, observation=f"Error: It tried to exit, with {error.code!r}.", status="error")
         except Exception as error:
             cause = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
             lacking = isinstance(error, ToolError) and error.unsupported
@@ -133,31 +130,3 @@ def shortened(text: str, limit: int = LONGEST_OBSERVATION) -> str:
     'ab… (4 more characters)'
     """
     return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
-
-
-def within(timeout: float | None, work: Callable[[], R]) -> R:
-    """The result of `work`, unless the time runs out or the job is stopped first.
-
-    Python cannot end a thread, so work that is given up runs on until it ends or next calls a model.
-    """
-    given_up, result = threading.Event(), futures.Future[R]()
-
-    def run() -> None:
-        try:
-            with scope.job(given_up):
-                result.set_result(work())
-        except SystemExit as error:
-            result.set_exception(ToolError(f"It tried to exit, with {error.code!r}."))
-        except BaseException as error:
-            result.set_exception(error)
-
-    deadline = time.monotonic() + (timeout or math.inf)
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    try:
-        while not futures.wait([result], scope.POLL).done:
-            scope.current().check()
-            if time.monotonic() > deadline:
-                raise ToolError(f"No result came within the time limit of {timeout:g} s.")
-        return result.result()
-    finally:
-        given_up.set()

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from workbench import markup
 from workbench.errors import SetupError
 from workbench.models import scope
-from workbench.tools.base import check_timeout, shortened, within
+from workbench.tools.base import check_timeout, shortened
 from workbench.tools.subset import advice
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def run_python(code: str, timeout: float = 5) -> Execution:
         )
     # Only Monty's asynchronous form can be cancelled. It gets a thread, as a kernel's has a loop already.
     with scope.holding(_turns):
-        return within(None, lambda: asyncio.run(_run(code, float(timeout))))
+        return scope.within(lambda: asyncio.run(_run(code, float(timeout))))
 
 
 async def _run(code: str, timeout: float) -> Execution:
