@@ -75,8 +75,8 @@ class Agent(Prompted):
             raise SetupError(f"step={step!r} is not valid: it must be from 1 to {len(steps) + 1}.")
         if thought is not None and self.thoughts == "none":
             raise SetupError("Act has no thoughts. Change the action, or use agents.react.")
-        if action is not None and not parse_action(action):
-            raise SetupError(f"{action!r:.60} is no action. Write one of: {', '.join(self.task.actions)}.")
+        if action is not None:
+            check_action(self.task, action)
         if thought is None and action is not None and self.thoughts == "dense":
             thought = steps[step - 1].thought if step <= len(steps) else ""
 
@@ -186,6 +186,11 @@ class Agent(Prompted):
             f"Even without demonstrations, the prompt and {self.max_tokens} tokens for the reply do not fit "
             f"{self.model.name}. Shorten the input or the instruction, or lower max_tokens."
         )
+
+
+def check_action(task: Task, action: str) -> None:
+    if not parse_action(action):
+        raise SetupError(f"{action!r:.60} is no action. Write one of: {', '.join(task.actions)}.")
 
 
 def default_prompt(task: Task, thoughts: Thoughts) -> Prompt:

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-_ACTION = re.compile(r"\bAction ?\d*\**:\**|(?im:^\W{0,3}action ?\d*\**:\**)")
-_OBSERVATION = re.compile(r"\bObservation ?\d*\**:|(?im:^\W{0,3}observation ?\d*\**:)")
+_ACTION = re.compile(r"\bAction ?\d*\**:\**|(?im:^[*# ]{0,3}action ?\d*\**:\**)")
+_OBSERVATION = re.compile(r"\bObservation ?\d*\**:|(?im:^[*# ]{0,3}observation ?\d*\**:)")
 # Only a first word may stand apart from its bracket. In "it is [sic]", "is" is no verb.
 _OPENING = re.compile(r"\A\W*(\w+) +\[|\b(\w+)\[")
 

@@ -123,16 +123,15 @@ class Shop(World):
     def solve(self) -> Iterator[tuple[str, str]]:
         wish, (colour, size) = self.wish, self.wish.options
         yield f"I need a {wish.feature} {wish.kind}.", f"search[{wish.feature} {wish.kind}]"
-        for product in self.results:
-            if (product.feature, product.kind) != (wish.feature, wish.kind) or product.price >= wish.price:
-                continue
-            yield f"{product.code} is {wish.feature} and under ${wish.price}.", f"click[{product.code}]"
-            if lacking := [option for option in wish.options if option not in product.options]:
-                yield f"It has no {lacking[0]}.", "click[back]"
-                continue
-            for button in (colour, size, "buy"):
-                yield f"It has {colour} and {size}. I click both and buy.", f"click[{button}]"
-            return
+        alike = [p for p in self.results if (p.feature, p.kind) == (wish.feature, wish.kind)]
+        product, *others = (p for p in alike if p.price < wish.price)
+        yield f"{product.code} is {wish.feature} and under ${wish.price}.", f"click[{product.code}]"
+        while lacking := [option for option in wish.options if option not in product.options]:
+            product, *others = others
+            for button in ("back", product.code):
+                yield f"It has no {lacking[0]}. I go back and try {product.code}.", f"click[{button}]"
+        for button in (colour, size, "buy"):
+            yield f"It has {colour} and {size}. I click both and buy.", f"click[{button}]"
 
 
 def shop(shots: int = 2) -> Game:
