@@ -60,7 +60,7 @@ def with_references(
     if len(kept) < len(table):
         warnings.warn(
             f"Left out {len(table) - len(kept):,} of {len(table):,} rows, whose reference was cut short, "
-            "empty or misrouted. Raise max_tokens, or pick by_score.",
+            "empty or a routing failure. Raise max_tokens, or pass by_score=True.",
             stacklevel=2,
         )
     return kept
