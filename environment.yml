@@ -26,6 +26,7 @@ dependencies:
       - pandas==3.1.2
       - platformdirs==4.16.0
       - pooch==1.9.0
+      - pydantic==2.14.4
       - pydantic-monty==1.7.0
       - pypdf==7.4.2
       - python-calamine==0.11.0

@@ -3,15 +3,19 @@
 from typing import TYPE_CHECKING, Any
 
 from workbench import (
+    agents,
     answers,
     biases,
     calibration,
     instructions,
     lessons,
+    programs,
     reasoning,
     retrieval,
+    routing,
     search,
     selection,
+    tools,
 )
 from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, PromptTooLong, SetupError, Stopped
@@ -50,6 +54,7 @@ __all__ = [
     "Run",
     "SetupError",
     "Stopped",
+    "agents",
     "answer",
     "answers",
     "biases",
@@ -67,11 +72,14 @@ __all__ = [
     "load_documents",
     "load_instructions",
     "load_run",
+    "programs",
     "read_examples",
     "reasoning",
     "retrieval",
+    "routing",
     "search",
     "selection",
+    "tools",
 ]
 
 if not TYPE_CHECKING:

@@ -49,7 +49,15 @@ def comparison(pairs: Sequence["Comparison"]) -> Figure:
         colour, at = COLOURS[pair.outcome], (scale * pair.difference, row)
         right.plot([scale * end for end in pair.interval], [row, row], color=colour, linewidth=2)
         right.plot(*at, "o", color=colour)
-        right.annotate(pair.outcome, at, (0, 6), textcoords="offset points", ha="center", color=colour)
+        right.annotate(
+            pair.outcome,
+            at,
+            (0, 6),
+            textcoords="offset points",
+            ha="center",
+            color=colour,
+            bbox={"color": "white", "pad": 0},
+        )
     right.axvline(0, color="#BBBBBB", linewidth=1, zorder=0)
     left.set_yticks(range(len(runs)), [plain(run.name) for run in runs])
     left.set_ylim(len(runs) - 0.5, -0.7)

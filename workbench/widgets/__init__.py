@@ -17,8 +17,11 @@ from workbench.widgets.order_panel import OrderPanel
 from workbench.widgets.panel import Panel
 from workbench.widgets.playground import Playground
 from workbench.widgets.preview import PreviewPane
+from workbench.widgets.program_panel import ProgramPanel
 from workbench.widgets.prompt_panel import PromptPanel
 from workbench.widgets.results import ResultsTable
+from workbench.widgets.routing_panel import RoutingPanel
+from workbench.widgets.trace_panel import TracePanel
 from workbench.widgets.trial import Trial
 from workbench.widgets.versions import Version, VersionStore
 
@@ -39,10 +42,13 @@ __all__ = [
     "Panel",
     "Playground",
     "PreviewPane",
+    "ProgramPanel",
     "PromptEditor",
     "PromptPanel",
     "ResultsTable",
     "RetrievalPanel",
+    "RoutingPanel",
+    "TracePanel",
     "Trial",
     "Version",
     "VersionStore",

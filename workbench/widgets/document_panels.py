@@ -49,7 +49,9 @@ class DocumentPanel(Panel):
         }
         self.runner = JobRunner("Ask", self._prepare)
         self._desk = row(
-            column(self.item, self.runner, self.outcome), column(self.passages), classes="section split"
+            column(self.item, self.runner, self.outcome),
+            column(self.passages),
+            classes="section split documents",
         )
         self.watch(self._switch, self.method)
         self.item.offer(rows)

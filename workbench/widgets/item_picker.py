@@ -34,8 +34,12 @@ class ItemPicker(Part):
         self._items: Sequence[Row] = [{"input": ""}]
         self._position = 0
         self.input = field(f"{noun} (or type your own)", w.Textarea(rows=3))
-        self.previous = self.button("←", lambda: self._step(-1), "small", tooltip=f"Previous {noun.lower()}")
-        self.next = self.button("→", lambda: self._step(1), "small", tooltip=f"Next {noun.lower()}")
+        self.previous = self.button(
+            "←", lambda: self.go_to(self._position - 1), "small", tooltip=f"Previous {noun.lower()}"
+        )
+        self.next = self.button(
+            "→", lambda: self.go_to(self._position + 1), "small", tooltip=f"Next {noun.lower()}"
+        )
         self._about = styled(w.HTML(), "grow")
         self.children = (self.input, row(self._about, self.previous, self.next, classes="level"), self.notice)
         self.watch(self._changed, self.input)
@@ -55,10 +59,11 @@ class ItemPicker(Part):
         self._items, self._position = items, 0
         for button in (self.previous, self.next):
             show(button, len(items) > 1)
-        self._step(0)
+        self.go_to(0)
 
-    def _step(self, by: int) -> None:
-        self._position = (self._position + by) % len(self._items)
+    def go_to(self, position: int) -> None:
+        """Show the item at `position`, which wraps around."""
+        self._position = position % len(self._items)
         with self.muted():
             self.input.value = cell_text(self._items[self._position].get("input"))
         self._changed()

@@ -151,7 +151,7 @@ class RoutingPanel(Panel):
         if (at := self.table.selected) is None:
             return
         self.item.offer(self._rows)
-        self.item._step(at)
+        self.item.go_to(at)
         for arm, run in self.runs.items():
             self.answers[arm].drawer()(_answer(run, at))
         if self._compared != self._edits:
