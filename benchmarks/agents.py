@@ -6,13 +6,12 @@ Replies are cached, so a second start resumes, and the back-offs make no new cal
 as in the paper.
 """
 
-import sys
 from collections import Counter
 from dataclasses import replace
 from functools import partial
 
 import workbench as wb
-from benchmarks.retrieval import against, exact, report, run_all, scores
+from benchmarks.running import against, exact, main, report, run_all, scores
 from benchmarks.tables import accuracy
 from benchmarks.workloads import LARGE
 from workbench import agents
@@ -96,10 +95,4 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"Unknown: {', '.join(unknown)}.\n{__doc__}")
-    model = wb.LocalModel(LARGE, memory_gb=6)
-    for name in sys.argv[1:] or PARTS:
-        print(f"### {name}\n", flush=True)
-        for text in PARTS[name](model):
-            print(text, end="\n\n", flush=True)
+    main(__doc__, PARTS, wb.LocalModel(LARGE, memory_gb=6))

@@ -5,12 +5,11 @@ python -m benchmarks.programs [svamp] [humaneval]
 Replies are cached, so a second start resumes. No method sees a test item's answer or its gold tests.
 """
 
-import sys
 import warnings
 from dataclasses import replace
 
 import workbench as wb
-from benchmarks.retrieval import report, run_all
+from benchmarks.running import main, report, run_all
 from benchmarks.workloads import LARGE
 from workbench import programs, reasoning
 from workbench.programs import repairing
@@ -70,11 +69,4 @@ def humaneval(model, items=30):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (svamp, humaneval)}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"Unknown: {', '.join(unknown)}.\n{__doc__}")
-    model = wb.LocalModel(LARGE, memory_gb=6)
-    for name in sys.argv[1:] or parts:
-        print(f"### {name}\n", flush=True)
-        for text in parts[name](model):
-            print(text, end="\n\n", flush=True)
+    main(__doc__, {part.__name__: part for part in (svamp, humaneval)}, wb.LocalModel(LARGE, memory_gb=6))

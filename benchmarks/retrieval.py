@@ -5,9 +5,8 @@ python -m benchmarks.retrieval [recall] [xquad] [hotpotqa] [commonsenseqa]
 Replies are cached, so a second start resumes. No method sees a test item's answer.
 """
 
-import sys
-
 import workbench as wb
+from benchmarks.running import against, exact, main, report, run_all, scores
 from benchmarks.tables import accuracy, markdown, table
 from benchmarks.workloads import LARGE, SMALL
 from workbench import retrieval
@@ -23,33 +22,6 @@ RETRIEVERS = {
 
 def corpus_of(name):
     return retrieval.read_corpus(wb.load_documents(name))
-
-
-def scores(run):
-    return run.table.score.to_numpy()
-
-
-def run_all(solvers, test, metric, workers):
-    runs = {}
-    for name, solver in solvers:
-        runs[name] = wb.evaluate(solver, test, metric, name=name, workers=workers, progress=False).whole()
-        print(runs[name], file=sys.stderr, flush=True)
-    return runs
-
-
-def report(runs, measure, more=None):
-    tokens = {"Tokens an item": [f"{run.table.tokens.mean():,.0f}" for run in runs.values()]}
-    return table({name: [scores(run)] for name, run in runs.items()}, (more or {}) | tokens, measure)
-
-
-def against(runs, first, measure):
-    """The rows from `first` on, with that as their baseline."""
-    names = list(runs)[list(runs).index(first) :]
-    return table({name: [scores(runs[name])] for name in names}, measure=measure)
-
-
-def exact(runs):
-    return {"Exact, %": [f"{100 * run.rescore('exact').score:.0f}" for run in runs.values()]}
 
 
 def recall():
@@ -121,10 +93,4 @@ def commonsenseqa():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recall, xquad, hotpotqa, commonsenseqa)}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"Unknown: {', '.join(unknown)}.\n{__doc__}")
-    for name in sys.argv[1:] or parts:
-        print(f"### {name}\n", flush=True)
-        for text in parts[name]():
-            print(text, end="\n\n", flush=True)
+    main(__doc__, {part.__name__: part for part in (recall, xquad, hotpotqa, commonsenseqa)})

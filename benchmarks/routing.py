@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 
 import workbench as wb
+from benchmarks.running import main
 from benchmarks.tables import accuracy, markdown, table
 from benchmarks.workloads import LARGE, SMALL
 from workbench import routing
@@ -118,10 +119,4 @@ def diagnostic():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bfcl, references, diagnostic)}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"Unknown: {', '.join(unknown)}.\n{__doc__}")
-    for name in sys.argv[1:] or parts:
-        print(f"### {name}\n", flush=True)
-        for text in parts[name]():
-            print(text, end="\n\n", flush=True)
+    main(__doc__, {part.__name__: part for part in (bfcl, references, diagnostic)})

@@ -1,22 +1,9 @@
 """Try prompting techniques on your data, on a real model, and learn whether they helped."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from workbench import (
-    agents,
-    answers,
-    biases,
-    calibration,
-    instructions,
-    lessons,
-    programs,
-    reasoning,
-    retrieval,
-    routing,
-    search,
-    selection,
-    tools,
-)
+from workbench import answers, biases, calibration, instructions, lessons, reasoning, search, selection
 from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, PromptTooLong, SetupError, Stopped
 from workbench.evaluation import Comparison, Comparisons, Run, compare, evaluate, load_run
@@ -34,6 +21,7 @@ from workbench.prompts import Prompt
 from workbench.solvers import Answer, answer, classify
 
 if TYPE_CHECKING:
+    from workbench import agents, programs, retrieval, routing, tools
     from workbench.widgets import Playground
 
 __all__ = [
@@ -85,7 +73,9 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        """ipywidgets is slow to import, so only those who open a panel wait for it."""
+        """These are slow to import, so only those who use them wait for them."""
+        if name in ("agents", "programs", "retrieval", "routing", "tools"):
+            return import_module(f"workbench.{name}")
         if name == "Playground":
             from workbench.widgets import Playground
 
