@@ -10,7 +10,7 @@ from benchmarks.tables import accuracy, differences, markdown
 from benchmarks.workloads import LARGE
 
 TASKS = ("antonyms", "singular_to_plural", "larger_animal", "first_word_letter")
-SIZES = {"samples": 6, "items": 30, "rounds": 3, "resamplings": 1, "max_tokens": 16}
+SIZES = {"samples": 4, "items": 20, "rounds": 2, "max_tokens": 16}
 
 if __name__ == "__main__":
     model, pairs, texts = wb.LocalModel(LARGE, memory_gb=3), [], []
