@@ -14,7 +14,7 @@ from benchmarks.tables import table
 from benchmarks.workloads import LARGE, SMALL
 from workbench import reasoning, selection
 
-SHOTS, VOTES = 4, 5
+SHOTS, VOTES, PROMPTS = 4, 5, 3
 DIRECT, CHAIN = "Direct", "Few-shot chain of thought"
 QUIET = {"progress": False}
 SETUPS = {  # the data set, the model and the number of items
@@ -49,9 +49,10 @@ def variants(model, demos, worked, others):
         "Automate-CoT",
         reasoning.automate_cot(chain, others, SHOTS, metric="number", **sizes, **QUIET).solver,
     )
-    yield f"Shuffled orders, {VOTES} votes", reasoning.shuffled_orders(chain, VOTES)
-    rewritten = reasoning.rewritten_rationales(chain, VOTES, metric="number", **QUIET)
-    yield f"Rewritten rationales, {VOTES} votes", rewritten
+    yield f"Self-consistency, {PROMPTS} samples", reasoning.self_consistency(chain, PROMPTS)
+    yield f"Shuffled orders, {PROMPTS} votes", reasoning.shuffled_orders(chain, PROMPTS)
+    rewritten = reasoning.rewritten_rationales(chain, PROMPTS, metric="number", **QUIET)
+    yield f"Rewritten rationales, {PROMPTS} votes", rewritten
 
 
 def methods(name, model, others):
