@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from workbench import answers, biases, calibration, instructions, lessons, reasoning, search, selection
+from workbench import answers, biases, calibration, instructions, lessons
 from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, PromptTooLong, SetupError, Stopped
 from workbench.evaluation import Comparison, Comparisons, Run, compare, evaluate, load_run
@@ -21,7 +21,7 @@ from workbench.prompts import Prompt
 from workbench.solvers import Answer, answer, classify
 
 if TYPE_CHECKING:
-    from workbench import agents, programs, retrieval, routing, tools
+    from workbench import agents, programs, reasoning, retrieval, routing, search, selection, tools
     from workbench.widgets import Playground
 
 __all__ = [
@@ -74,7 +74,16 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         """These are slow to import, so only those who use them wait for them."""
-        if name in ("agents", "programs", "retrieval", "routing", "tools"):
+        if name in (
+            "agents",
+            "programs",
+            "reasoning",
+            "retrieval",
+            "routing",
+            "search",
+            "selection",
+            "tools",
+        ):
             return import_module(f"workbench.{name}")
         if name == "Playground":
             from workbench.widgets import Playground
