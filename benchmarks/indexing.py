@@ -6,7 +6,6 @@ A passage is six random sentences of HotpotQA and MuSiQue, and a query is one of
 """
 
 import random
-import time
 import tracemalloc
 
 import bm25s
@@ -16,7 +15,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import workbench as wb
-from benchmarks.performance import afresh, within
+from benchmarks.performance import afresh, fastest, within
 from workbench import retrieval
 from workbench.models.embeddings import unit
 from workbench.retrieval.passages import sentences
@@ -38,15 +37,6 @@ def vectors(texts):
 def index_of(kind, passages):
     corpus = retrieval.read_corpus(passages, sentences=20)  # so that each text stays one passage
     return getattr(retrieval, kind)(corpus, **({"embedder": vectors} if kind in ("dense", "hybrid") else {}))
-
-
-def fastest(work, repeats):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
 
 
 def building(kind, count):

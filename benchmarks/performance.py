@@ -32,6 +32,15 @@ def afresh(function, *arguments):
 once = cache(afresh)
 
 
+def fastest(work, repeats):
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
 def row(work, measured, result, target, met):
     return f"| {work} | {measured} | {result} | {target} | {'met' if met else 'missed'} |"
 

@@ -3,15 +3,13 @@
 python -m benchmarks.vote_k
 """
 
-import time
-
 import faiss
 import numpy as np
 import pandas as pd
 
 import workbench as wb
 from benchmarks.measures import peak_gb
-from benchmarks.performance import afresh, row, within
+from benchmarks.performance import afresh, fastest, row, within
 from workbench.models.embeddings import unit
 from workbench.selection.graph import neighbour_graph
 
@@ -33,12 +31,7 @@ def blends(rows):
 
 
 def _best_of(repeats, work):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return {"seconds": min(times), "peak_gb": peak_gb()}
+    return {"seconds": fastest(work, repeats), "peak_gb": peak_gb()}
 
 
 def bare(rows):

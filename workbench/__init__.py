@@ -74,19 +74,10 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         """These are slow to import, so only those who use them wait for them."""
-        if name in (
-            "agents",
-            "programs",
-            "reasoning",
-            "retrieval",
-            "routing",
-            "search",
-            "selection",
-            "tools",
-        ):
-            return import_module(f"workbench.{name}")
         if name == "Playground":
             from workbench.widgets import Playground
 
             return Playground
+        if name in __all__:  # every other name there is a package of techniques
+            return import_module(f"workbench.{name}")
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")

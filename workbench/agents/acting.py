@@ -21,7 +21,7 @@ from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Text
 from workbench.prompts import Preview, Prompt, literal
-from workbench.retrieval.passages import check_count
+from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, Prompted, checked_prompt, solve
 
 HOW = {

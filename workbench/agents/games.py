@@ -15,7 +15,7 @@ from workbench.agents.environment import Environment, Task
 from workbench.agents.episode import Play, demonstrate
 from workbench.errors import SetupError
 from workbench.items import Item, cell_text
-from workbench.retrieval.passages import check_count
+from workbench.selection.base import check_count
 from workbench.solvers.base import Answer
 
 

@@ -10,7 +10,7 @@ from workbench.agents.environment import Outcome
 from workbench.agents.games import Game, World, played
 from workbench.items import Item
 from workbench.prompts import Prompt
-from workbench.retrieval.passages import check_count
+from workbench.selection.base import check_count
 
 KINDS = ("put", "clean", "heat", "cool", "use")
 TREATMENTS = {"clean": ("sink", "clean"), "heat": ("stove", "hot"), "cool": ("fridge", "cold")}

@@ -11,7 +11,7 @@ from random import Random
 from workbench.agents.environment import Outcome
 from workbench.agents.games import Game, World, played
 from workbench.prompts import Prompt
-from workbench.retrieval.passages import check_count
+from workbench.selection.base import check_count
 
 GOODS = {
     "jacket": ("waterproof", "padded", "hooded"),

@@ -21,7 +21,7 @@ from workbench.programs.source import fenced
 from workbench.programs.writing import NO_RESULT, PLAIN_PYTHON, Programmer, execute, program_of
 from workbench.prompts import Prompt
 from workbench.reasoning.chains import continued
-from workbench.retrieval.passages import check_count
+from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, checked_prompt
 from workbench.tools import sandbox, subset
 

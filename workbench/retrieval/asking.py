@@ -16,8 +16,9 @@ from workbench.models.base import Model
 from workbench.models.calls import Completion
 from workbench.prompts import Preview, Prompt
 from workbench.reasoning.chains import continued
-from workbench.retrieval.passages import Retriever, check_count
+from workbench.retrieval.passages import Retriever
 from workbench.retrieval.reading import LINE_END, Reader, open_book
+from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 
 NEEDED, FOLLOW_UP = "Are follow up questions needed here:", "Follow up:"

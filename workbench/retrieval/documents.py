@@ -17,8 +17,9 @@ from workbench.evidence import Passage
 from workbench.retrieval import files
 from workbench.retrieval.cutting import MAX_PASSAGES, Document, check_limit, corpus_of
 from workbench.retrieval.formats import DOCUMENT_ENDINGS
-from workbench.retrieval.passages import SENTENCES, Corpus, check_count
+from workbench.retrieval.passages import SENTENCES, Corpus
 from workbench.retrieval.rows import read_rows
+from workbench.selection.base import check_count
 
 Documents = Source | Corpus | Iterable[str | Passage | os.PathLike[str] | Mapping[str, Any]]
 NAMED = 10

@@ -14,7 +14,6 @@ from workbench.models import cache, scope
 from workbench.models.hosted.faults import retry_after
 from workbench.retrieval.cutting import Document, cut
 from workbench.retrieval.indexes import tfidf, words
-from workbench.retrieval.passages import check_count
 
 T = TypeVar("T")
 
@@ -37,14 +36,6 @@ def check_address(name: str, url: str) -> None:
         valid = False
     if not valid or not url.isprintable() or set(url) & set("@?# "):  # the value may hold a password
         raise SetupError(f"{name}= must be an http:// or https:// address, with no login, query or spaces.")
-
-
-def is_blank(query: str, k: int) -> bool:
-    """Check a retriever's arguments, and say whether there is nothing to search for."""
-    if not isinstance(query, str):
-        raise SetupError(f"A query is text, not {type(query).__name__}. Pass a row's input.")
-    check_count("k", k)
-    return not query.strip()
 
 
 def paragraphs(text: str) -> str:

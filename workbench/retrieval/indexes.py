@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.models.embeddings import LocalEmbedder, Vectors
-from workbench.retrieval.passages import Corpus, check_count
+from workbench.retrieval.passages import Corpus, is_blank
 from workbench.selection.space import Embed, embed, ranking
 
 Hits = Iterable[tuple[int, float]]
@@ -54,10 +54,7 @@ class Index(ABC):
 
     def __call__(self, query: str, k: int = 5) -> list[Passage]:
         """At most `k` passages with their scores, the best first. Ties go to the earlier passage."""
-        if not isinstance(query, str):
-            raise SetupError(f"A query is text, not {type(query).__name__}. Pass a row's input.")
-        check_count("k", k)
-        hits = self._hits(query, k) if query.strip() else ()
+        hits = () if is_blank(query, k) else self._hits(query, k)
         return [replace(self.corpus[at], score=score) for at, score in hits]
 
     @abstractmethod

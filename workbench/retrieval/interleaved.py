@@ -10,8 +10,9 @@ from workbench.items import Item
 from workbench.models.base import Model
 from workbench.prompts import Prompt
 from workbench.reasoning.chains import continued
-from workbench.retrieval.passages import Retriever, check_count, sentences
+from workbench.retrieval.passages import Retriever, sentences
 from workbench.retrieval.reading import LINE_END, Reader, Reading, joined, no_hits, open_book
+from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, checked_prompt
 
 ENOUGH = "answer is"

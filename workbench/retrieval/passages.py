@@ -9,6 +9,7 @@ import pandas as pd
 from workbench import markup
 from workbench.errors import SetupError
 from workbench.evidence import Passage
+from workbench.selection.base import check_count
 
 Retriever = Callable[[str, int], list[Passage]]
 """`retriever(query, k)`: at most `k` passages with their scores, the best first. No hits is an empty list."""
@@ -47,9 +48,12 @@ def split(
     return [Passage(text, source, title, number, date) for number, text in enumerate(texts, 1)]
 
 
-def check_count(name: str, value: int) -> None:
-    if not hasattr(value, "__index__") or value < 1:
-        raise SetupError(f"{name}={value!r:.40} is not valid: it must be a whole number, 1 or more.")
+def is_blank(query: str, k: int) -> bool:
+    """Check a retriever's arguments, and say whether there is nothing to search for."""
+    if not isinstance(query, str):
+        raise SetupError(f"A query is text, not {type(query).__name__}. Pass a row's input.")
+    check_count("k", k)
+    return not query.strip()
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,7 +13,8 @@ from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Form, Preview, Prompt
-from workbench.retrieval.passages import Retriever, check_count
+from workbench.retrieval.passages import Retriever
+from workbench.selection.base import check_count
 from workbench.solvers.answering import Answerer, answer
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 

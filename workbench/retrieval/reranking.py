@@ -26,8 +26,9 @@ from workbench.models.base import Model
 from workbench.prompts import Prompt, fill
 from workbench.retrieval import factors
 from workbench.retrieval.factors import FACTORS
-from workbench.retrieval.passages import Retriever, check_count
+from workbench.retrieval.passages import Retriever
 from workbench.retrieval.reading import DEMOS, LINE_END, PROMPT, Reading, citing, lines_of, no_hits, reported
+from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, checked_prompt
 from workbench.solvers.classifying import normalise
 

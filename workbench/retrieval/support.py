@@ -11,7 +11,8 @@ from workbench.evaluation.running import Progress
 from workbench.evidence import Evidence
 from workbench.items import Item, listed, require_columns
 from workbench.retrieval.indexes import Index
-from workbench.retrieval.passages import Retriever, check_count
+from workbench.retrieval.passages import Retriever
+from workbench.selection.base import check_count
 from workbench.solvers import Answer
 
 

@@ -14,7 +14,8 @@ from workbench.evidence import Passage
 from workbench.models import scope
 from workbench.retrieval import fetching
 from workbench.retrieval.cutting import Document
-from workbench.retrieval.passages import check_count
+from workbench.retrieval.passages import is_blank
+from workbench.selection.base import check_count
 
 Results = dict[str, str]
 """Addresses with their titles, the best first."""
@@ -35,7 +36,7 @@ class Web:
 
     def __call__(self, query: str, k: int = 5) -> list[Passage]:
         """At most `k` passages of the first `pages` results, the best first."""
-        if fetching.is_blank(query, k):
+        if is_blank(query, k):
             return []
         results = self._search(" ".join(query.split()))
         pages = scope.together(lambda url: self._page(url, results[url]), list(results), WORKERS)

@@ -16,7 +16,8 @@ from workbench.errors import ModelError, SetupError
 from workbench.evidence import Passage
 from workbench.retrieval import fetching
 from workbench.retrieval.cutting import Document
-from workbench.retrieval.passages import check_count
+from workbench.retrieval.passages import is_blank
+from workbench.selection.base import check_count
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ class Wikipedia:
 
     def __call__(self, query: str, k: int = 5) -> list[Passage]:
         """At most `k` passages of the first `pages` articles that a search finds, the best first."""
-        if fetching.is_blank(query, k):
+        if is_blank(query, k):
             return []
         articles: dict[str, Document] = {}
         for title in self.titles(query, self.pages + 2):  # some may be disambiguation pages
@@ -51,7 +52,7 @@ class Wikipedia:
 
     def titles(self, query: str, k: int = 5) -> list[str]:
         """The titles of at most `k` pages, in the order of Wikipedia's search."""
-        if fetching.is_blank(query, k):
+        if is_blank(query, k):
             return []
         search = " ".join(query.split())
         if len(search) > LONGEST_QUERY:
@@ -64,7 +65,7 @@ class Wikipedia:
         return article.text if article else None
 
     def _article(self, title: str) -> Document | None:
-        if fetching.is_blank(title, 1) or "|" in title:  # no title has a bar, which would ask for two pages
+        if is_blank(title, 1) or "|" in title:  # no title has a bar, which would ask for two pages
             return None
         found = self._query(
             _extract,
