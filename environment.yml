@@ -10,6 +10,7 @@ dependencies:
   - pytorch=2.13.0
   - pip
   - pip:
+      - accelerate==1.16.0
       - anywidget==0.11.0
       - bm25s==0.3.17
       - charset-normalizer==3.5.3
@@ -24,6 +25,7 @@ dependencies:
       - matplotlib==3.11.2
       - openai==3.76.1
       - pandas==3.1.2
+      - peft==0.22.0
       - platformdirs==4.16.0
       - pooch==1.9.0
       - pydantic==2.14.4

@@ -69,9 +69,14 @@ class Pass:
     """The plan for one forward pass. `steps` are single tokens, each with the slots of its whole path."""
 
     def __init__(
-        self, prompt: Sequence[Node], steps: Sequence[tuple[Node, Slots]], pool: Pool, like: Tensor
+        self,
+        prompt: Sequence[Node],
+        steps: Sequence[tuple[Node, Slots]],
+        pool: Pool,
+        like: Tensor,
+        prefix: Tensor | None = None,
     ) -> None:
-        self.pool, self._like = pool, like
+        self.pool, self._like, self.prefix = pool, like, prefix
         self.groups = [self._prompt_group(prompt[at : at + CHUNK]) for at in range(0, len(prompt), CHUNK)]
         self.groups += self._step_groups(steps)
         self.nodes = [node for group in self.groups for node in group.nodes]
@@ -158,6 +163,11 @@ def attend(
     """transformers' attention interface: (1, heads, tokens, size) in, and (1, tokens, heads, size) out."""
     if unknown := [name for name, given in options.items() if given is not None and name not in IGNORED]:
         raise NotImplementedError(f"its attention uses {', '.join(unknown)}")
+    if packed.prefix is not None:  # a virtual token's keys and values are learnt, not computed
+        learnt = packed.prefix[module.layer_idx][:, :, packed.tokens.clamp(max=0)]
+        key, value = (
+            learnt[part].where(packed.tokens[:, None] < 0, own) for part, own in enumerate((key, value))
+        )
     keys = packed.pool.write(("keys", module.layer_idx), packed.slots, key[0])
     values = packed.pool.write(("values", module.layer_idx), packed.slots, value[0])
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling

@@ -1,7 +1,7 @@
 """Loading weights onto the best device, in the precision that it runs fast."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
@@ -20,6 +20,9 @@ from workbench.models.local.weights import Weights
 
 LARGE = 1_000_000_000
 """Parameters beyond which float32 weights would crowd a laptop."""
+
+Change = Callable[[Any], Weights]
+"""Makes other weights of a freshly loaded model. Changes that are equal make equal weights."""
 
 _engines: "WeakValueDictionary[object, Engine]" = WeakValueDictionary()
 _loading = threading.Lock()
@@ -41,21 +44,31 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.float16
 
 
-def shared_engine(
-    files: Files, tokenizer: Tokenizer, device: str | None, dtype: str, memory_gb: float
-) -> Engine:
-    """Models with the same weights and settings share one engine, and so one batch and one tree."""
+def placed(device: str | None, dtype: str) -> tuple[torch.device, torch.dtype]:
     try:
         place = torch.empty(0, device=device or best_device()).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise SetupError(
             f"device={device!r} cannot be used ({error!s:.100}). Try {best_device()!r}."
         ) from None
-    precision = fast_dtype(place) if dtype == "auto" else getattr(torch, dtype)
-    key = files, place, precision, memory_gb
+    return place, fast_dtype(place) if dtype == "auto" else getattr(torch, dtype)
+
+
+def shared_engine(
+    files: Files,
+    tokenizer: Tokenizer,
+    device: str | None,
+    dtype: str,
+    memory_gb: float,
+    change: Change | None = None,
+) -> Engine:
+    """Models with the same weights and settings share one engine, and so one batch and one tree."""
+    place, precision = placed(device, dtype)
+    key = files, place, precision, memory_gb, change
     with _loading:
         if (engine := _engines.get(key)) is None:
-            weights = Weights(_load(files, precision, place).to(place))
+            model = load(files, precision, thrifty=place.type == "cpu" and change is None)
+            weights = (change or Weights)(model.to(place))
             engine = _engines[key] = Engine(weights, tokenizer, int(memory_gb * 1e9))
         return engine
 
@@ -73,7 +86,8 @@ def without_bars() -> Iterator[None]:
             logging.set_tqdm_hook(usual)
 
 
-def _load(files: Files, dtype: torch.dtype, device: torch.device) -> Any:
+def load(files: Files, dtype: torch.dtype, thrifty: bool = False) -> Any:
+    """A new copy of the model, on the CPU. If `thrifty`, a large one may have layers that take no adapter."""
     stored = "auto" if dtype == torch.float32 else dtype
     try:
         with without_bars():
@@ -82,7 +96,7 @@ def _load(files: Files, dtype: torch.dtype, device: torch.device) -> Any:
         raise files.unloadable(error) from error
     if dtype != torch.float32:
         return model
-    if model.dtype != torch.float32 and device.type == "cpu" and model.num_parameters() > LARGE:
+    if model.dtype != torch.float32 and thrifty and model.num_parameters() > LARGE:
         for name, module in list(model.base_model.named_modules()):
             if type(module) is nn.Linear:
                 model.base_model.set_submodule(name, Widening(module))

@@ -15,6 +15,7 @@ from workbench.models.local.files import Files, importing
 
 if TYPE_CHECKING:
     from workbench.models.local.engine import Engine
+    from workbench.models.local.loading import Change
     from workbench.models.local.tokenizing import Tokenizer
 
 DTYPES = ("auto", "float32", "bfloat16", "float16")
@@ -66,6 +67,10 @@ class LocalModel(Model):
                 self._loaded = self._loaded or Tokenizer(self._files)
         return self._loaded
 
+    def _change(self) -> "Change | None":
+        """What a trained model does to the weights as they load."""
+        return None
+
     @property
     def _engine(self) -> "Engine":
         """The weights load on a thread of their own, so that Stop need not wait for a download."""
@@ -79,7 +84,7 @@ class LocalModel(Model):
 
                 loader = ThreadPoolExecutor(1)
                 settings = self._files, tokenizer, self._device, self._dtype, self._memory_gb
-                self._loading = loader.submit(loading.shared_engine, *settings)
+                self._loading = loader.submit(loading.shared_engine, *settings, self._change())
                 loader.shutdown(wait=False)
             loading_now = self._loading
         return scope.wait(loading_now)

@@ -16,6 +16,9 @@ TAIL = 256
 
 
 class Tokenizer:
+    virtual = 0
+    """How many tokens of a soft prompt lead every prompt. Their ids count up to -1."""
+
     def __init__(self, files: Files) -> None:
         self.name = files.name
         self.config: Any = files.load(AutoConfig.from_pretrained, trust_remote_code=False)
@@ -69,7 +72,7 @@ class Tokenizer:
         text = self.render(prompt)
         if not (ids := self._ids(text, special=isinstance(prompt, str))):
             raise ModelError(f"The prompt {text!r:.60} has no tokens. Give the model some text to continue.")
-        return text, ids
+        return text, [*range(-self.virtual, 0), *ids]
 
     def encode_after(self, text: str, continuations: Sequence[str]) -> list[list[int]]:
         """Each continuation as it is split after `text`, or by itself where a token would span the two."""
@@ -84,9 +87,21 @@ class Tokenizer:
             raise ModelError(f"{continuations[endings.index([])]!r} has no tokens, so it cannot be scored.")
         return endings
 
+    def spans(self, text: str, special: bool = False) -> list[tuple[int, int]]:
+        """Where in `text` each of its tokens starts and ends."""
+        split = self._inner(text, add_special_tokens=special, return_offsets_mapping=True, verbose=False)
+        return list(split["offset_mapping"])
+
+    def spans_after(self, text: str, continuation: str) -> list[tuple[int, int]]:
+        """Where in `continuation` each token of `encode_after` starts and ends."""
+        tail = text[-TAIL:]
+        if self._ids(tail + continuation)[: len(start := self._ids(tail))] != start:
+            return self.spans(continuation)
+        return [(a - len(tail), b - len(tail)) for a, b in self.spans(tail + continuation)[len(start) :]]
+
     def decode_after(self, before: Sequence[int], tokens: Sequence[int], special: bool = False) -> str:
         """The text of `tokens`. Some tokenizers drop a first space, unless other tokens come `before` it."""
-        lead = list(before[-4:])
+        lead = [token for token in before[-4:] if token >= 0]
         start, whole = (
             self._inner.decode(ids, skip_special_tokens=not special, clean_up_tokenization_spaces=False)
             for ids in (lead, [*lead, *tokens])

@@ -20,15 +20,17 @@ TRIAL = (
 
 
 class Weights:
-    def __init__(self, model: Any) -> None:
-        self.model = model.eval().requires_grad_(False)
+    """`prefix` holds learnt keys and values for virtual tokens: (layers, 2, heads, tokens, size)."""
+
+    def __init__(self, model: Any, prefix: Tensor | None = None) -> None:
+        self.model, self.prefix = model.eval().requires_grad_(False), prefix
         ends = model.generation_config.eos_token_id
         self.end_tokens: list[int] = [] if ends is None else [ends] if isinstance(ends, int) else list(ends)
         self.like = torch.empty(0, dtype=model.dtype, device=model.device)
 
     def compute(self, prompt: Sequence[Node], steps: Sequence[tuple[Node, Slots]], pool: Pool) -> None:
         """Make these nodes ready, in one forward pass. An ancestor is ready already, or is among them."""
-        packed = Pass(prompt, steps, pool, self.like)
+        packed = Pass(prompt, steps, pool, self.like, self.prefix)
         output = self.model.base_model(
             input_ids=packed.tokens[None], position_ids=packed.positions[None], use_cache=False, packed=packed
         )
@@ -63,7 +65,7 @@ class Weights:
         if reason := _beyond_a_trial(self.model):
             return reason
         stock = self.model.config._attn_implementation
-        texts = [tokenizer.encode(text)[1][:32] for text in TRIAL]
+        texts = [tokenizer.encode(text)[1][tokenizer.virtual :][:32] for text in TRIAL]
         alone = (self.model(torch.tensor([text], device=self.like.device), use_cache=False) for text in texts)
         wanted = torch.cat([output.logits[0].float() for output in alone])
         try:

@@ -1,0 +1,95 @@
+"""How far a training has come, and who is told of it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from workbench import markup
+from workbench.evaluation.running import Progress, reporting
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Training:
+    """`losses` has one for each of the `steps` that is done, measured on its batch before the update.
+
+    `parameters` were trained, and `stored` values are kept. `tokens` and `seconds` are what the steps
+    took, over all sittings. `key` is the same for trainings of the same model, records and settings.
+    """
+
+    method: str
+    steps: int = 0
+    losses: tuple[float, ...] = ()
+    parameters: int = 0
+    stored: int = 0
+    tokens: int = 0
+    seconds: float = 0.0
+    key: str = ""
+
+    @property
+    def summary(self) -> str:
+        parts = [f"{len(self.losses):,} of {self.steps:,} steps"]
+        if self.losses:
+            few = max(1, len(self.losses) // 5)  # one batch's loss is mostly noise
+            parts.append(f"loss {fmean(self.losses[:few]):.2f} → {fmean(self.losses[-few:]):.2f}")
+        parts += [f"{self.parameters:,} parameters", f"{self.tokens:,} tokens", f"{self.seconds:,.0f} s"]
+        return " · ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"Training({self.method}: {self.summary})"
+
+    def _repr_html_(self) -> str:
+        return markup.card(markup.headline(self.method), markup.quiet(self.summary))
+
+    def plot(self, *others: "Training") -> "Figure":
+        """The loss at each step, beside that of `others`."""
+        from workbench.evaluation.plots import Chart, plain
+
+        figure = Chart(figsize=(9, 2.8), layout="constrained")
+        axes = figure.subplots()
+        for place, each in enumerate((self, *others)):
+            colour, dashes = COLOURS[place % len(COLOURS)], ("-", "--", "-.", ":")[place % 4]
+            steps = range(1, len(each.losses) + 1)
+            axes.plot(steps, each.losses, color=colour, linestyle=dashes, label=plain(each.method))
+        axes.set(xlabel="Step", ylabel="Loss on the step's batch", ylim=(0, None))
+        axes.locator_params("x", integer=True)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
+        return figure
+
+
+COLOURS: Sequence[str] = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+"""Okabe and Ito's."""
+
+Watcher = Callable[[Training], None]
+
+_watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("workbench_training_watchers", default=())
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    """Give `watcher` the state of each training inside the block, at its start and after every step."""
+    token = _watchers.set((*_watchers.get(), watcher))
+    try:
+        yield
+    finally:
+        _watchers.reset(token)
+
+
+@contextmanager
+def telling(progress: bool | Progress, steps: int) -> Iterator[Watcher]:
+    """A function that passes a state on to the watchers, or else to a bar."""
+    watchers = _watchers.get()
+    with reporting(progress if callable(progress) else progress and not watchers, steps, "step") as report:
+
+        def tell(state: Training) -> None:
+            report(len(state.losses), steps)
+            for watcher in watchers:
+                watcher(state)
+
+        yield tell

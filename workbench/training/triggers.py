@@ -1,0 +1,254 @@
+"""AutoPrompt (Shin et al. 2020).
+
+Search for a few trigger words that all items share. The gradient at one trigger's embedding shortlists
+its replacements, and real forward passes choose among them. The paper fills in a mask; here the label
+comes last. Triggers are whole words, so the prompt is plain text that any model can read.
+"""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import cycle, islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from workbench import markup
+from workbench.errors import SetupError
+from workbench.evaluation.running import Progress
+from workbench.items import Item, Row, cell_text, require_columns, rows_of
+from workbench.models import LocalModel, Model, cache, scope
+from workbench.models.local.files import importing
+from workbench.prompts import Prompt, literal
+from workbench.solvers import Answer, classify
+from workbench.solvers.base import checked_prompt
+from workbench.solvers.classifying import Classifier
+from workbench.training.progress import Training, telling
+from workbench.training.records import Record
+from workbench.training.trained import TrainedModel
+from workbench.training.trainer import MAX_STEPS, check_size, require_gradients
+
+if TYPE_CHECKING:
+    from workbench.training.network import Network
+
+FIELD = "{triggers}"
+MAX_TRIGGERS = 32
+
+
+def swap_scores(gradient: NDArray[Any], embeddings: NDArray[Any]) -> NDArray[Any]:
+    """How far each token in a trigger's place would lower the loss, to first order and up to a constant.
+
+    >>> swap_scores(np.array([1, -2]), np.array([[1, 0], [0, 1], [1, 1]]))
+    array([-1,  2,  1])
+    """
+    return np.asarray(-(embeddings @ gradient))
+
+
+def with_triggers(prompt: Prompt, words: Sequence[str]) -> Prompt:
+    return prompt.edit(template=prompt.template.replace(FIELD, literal(" ".join(words))))
+
+
+@dataclass(frozen=True, eq=False)
+class ByWords:
+    """A classifier in which a label's probability is the sum over its words."""
+
+    classifier: Classifier
+    words: Mapping[str, tuple[str, ...]]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.words)
+
+    def __call__(self, item: "str | Item") -> Answer:
+        answer = self.classifier(item)
+        found = answer.probs or {}
+        probs = {label: sum(found[word] for word in words) for label, words in self.words.items()}
+        return replace(answer, value=max(probs, key=probs.__getitem__), probs=probs)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Triggers:
+    """`prompt` has the `words` in place, and `solver` classifies with it. `history` has a row a step."""
+
+    words: tuple[str, ...]
+    prompt: Prompt
+    solver: Classifier | ByWords
+    history: pd.DataFrame
+    training: Training
+
+    def __repr__(self) -> str:
+        return f"Triggers({' '.join(self.words)!r}: {self.training.summary})"
+
+    def _repr_html_(self) -> str:
+        return markup.card(markup.block(self.prompt.template), markup.quiet(self.training.summary))
+
+
+def autoprompt(
+    model: Model,
+    examples: pd.DataFrame,
+    prompt: Prompt | str = "{input} {triggers} {target}",
+    *,
+    start: str = "the the the",
+    tokens: int | None = None,
+    label_words: Mapping[str, Sequence[str]] | None = None,
+    steps: int = 20,
+    candidates: int = 10,
+    batch_size: int = 16,
+    seed: int = 0,
+    progress: bool | Progress = True,
+) -> Triggers:
+    """The template has `{triggers}`, which begin as the words of `start`, repeated or cut to `tokens`.
+
+    The targets are the labels, and `label_words` may give some of them other words to be read from.
+    Each step is cached, so a search that was stopped resumes.
+    """
+    require_gradients(model)
+    if not isinstance(model, LocalModel) or isinstance(model, TrainedModel):
+        raise SetupError("AutoPrompt takes gradients of a base model. Pass this model's .base.")
+    layout = checked_prompt(model, prompt, None).edit(format="raw")
+    if layout.template.count(FIELD) != 1 or "triggers" not in layout.fields:
+        raise SetupError(
+            f"The template needs {FIELD} once, before {{target}}, as in 'Q: {{input}} {FIELD}:'."
+        )
+    if not isinstance(start, str) or not start.split():
+        raise SetupError(f"start={start!r:.60} is not valid. Pass some words, such as 'It was'.")
+    count = check_size("tokens", len(start.split()) if tokens is None else tokens, 1, MAX_TRIGGERS)
+    steps, seed = check_size("steps", steps, 0, MAX_STEPS), check_size("seed", seed, 0, 2**32 - 1)
+    candidates = check_size("candidates", candidates, 1, 1000)
+    require_columns(examples, "examples", "input", "target")
+    rows = [
+        row | {"target": label} for row in rows_of(examples) if (label := cell_text(row["target"]).strip())
+    ]
+    said = _label_words([row["target"] for row in rows], label_words or {})
+    classifier = classify(model, layout, [word for own in said.values() for word in own], method="scores")
+    size = min(check_size("batch_size", batch_size, 1, 10_000), len(rows))
+
+    search, words = Search(model, layout, said, candidates), list(islice(cycle(start.split()), count))
+    random, history = np.random.default_rng(seed), []
+    key = cache.key_of(model._identity, repr((layout, said, words, rows)), steps, candidates, size, seed)
+    state = Training("AutoPrompt", steps, parameters=count, stored=count, key=key)
+    with telling(progress, steps) as tell:
+        tell(state)
+        for step in range(steps):
+            scope.current().check()
+            batch = [rows[at] for at in random.choice(len(rows), size, replace=False)]
+            made = search.remembered(words, step % count, batch)
+            words = made["words"]
+            history.append((step + 1, " ".join(words), made["before"], made["after"]))
+            state = replace(
+                state,
+                losses=(*state.losses, made["before"]),
+                tokens=state.tokens + made["tokens"],
+                seconds=state.seconds + made["seconds"],
+            )
+            tell(state)
+    found = replace(classifier, prompt=with_triggers(layout, words))
+    table = pd.DataFrame(history, columns=["step", "triggers", "loss before", "loss after"])
+    return Triggers(tuple(words), found.prompt, ByWords(found, said) if label_words else found, table, state)
+
+
+def _label_words(targets: list[str], given: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    said: dict[str, tuple[str, ...]] = {label: (label,) for label in sorted(set(targets))}
+    for label, words in given.items():
+        if label not in said:
+            raise SetupError(f"label_words has {label!r}, but the targets are: {', '.join(said)}.")
+        said[label] = tuple(
+            cell_text(word).strip() for word in ([words] if isinstance(words, str) else words)
+        )
+    every = [word for words in said.values() for word in words]
+    if not all(every) or not all(said.values()) or len(set(every)) < len(every):
+        raise SetupError(f"Each label needs words of its own, and none may be empty. They are: {said}.")
+    return said
+
+
+@dataclass(eq=False)
+class Search:
+    model: LocalModel
+    prompt: Prompt
+    said: dict[str, tuple[str, ...]]
+    candidates: int
+
+    def remembered(self, words: list[str], place: int, batch: list[Row]) -> dict[str, Any]:
+        texts = [(self._text(words, row), self._endings(row)) for row in batch]
+        question = ["autoprompt", repr(self.prompt), texts, words, place, self.said, self.candidates]
+        return self.model._remember(question, partial(self.step, words, place, batch))[0]
+
+    def step(self, words: list[str], place: int, batch: list[Row]) -> dict[str, Any]:
+        """Try to replace the trigger at `place`. The present one wins a tie."""
+        network, started = self.network, time.perf_counter()
+        with scope.trace() as log:
+            logprobs = self._logprobs(words, batch)
+            gradient, tokens = self._gradient(words, place, batch, logprobs)
+            ranked = np.argsort(-swap_scores(gradient, network.embeddings), kind="stable")
+            shortlist = islice(self._allowed(ranked, words[place]), self.candidates)
+            tries = [words, *([*words[:place], word, *words[place + 1 :]] for word in shortlist)]
+            losses = [_loss(logprobs), *(_loss(self._logprobs(each, batch)) for each in tries[1:])]
+        return {
+            "words": tries[losses.index(min(losses))],
+            "before": losses[0],
+            "after": min(losses),
+            "tokens": tokens + sum(call.tokens for call in log.calls),
+            "seconds": time.perf_counter() - started,
+        }
+
+    @cached_property
+    def network(self) -> "Network":
+        with importing():
+            from workbench.training.network import Network
+
+        network = Network(self.model)
+        network.model.to(network.device)
+        return network
+
+    def _text(self, words: Sequence[str], row: Row) -> str:
+        return str(with_triggers(self.prompt, words).render(row))
+
+    def _endings(self, row: Row) -> list[str]:
+        return [self.prompt.gap + word for word in self.said[row["target"]]]
+
+    def _logprobs(self, words: Sequence[str], batch: list[Row]) -> list[list[float]]:
+        """Of each word of each row's own label."""
+
+        def score(row: Row) -> list[float]:
+            return [each.logprob for each in self.model.score(self._text(words, row), self._endings(row))]
+
+        return scope.together(score, batch)
+
+    def _gradient(
+        self, words: list[str], place: int, batch: list[Row], logprobs: list[list[float]]
+    ) -> tuple[NDArray[Any], int]:
+        """A label's words each add their own gradient, weighted by their share of its probability."""
+        records, characters, weights = list[Record](), list[int](), list[float]()
+        for row, own in zip(batch, logprobs, strict=True):
+            marked = [self._text([*words[:place], words[place] + mark], row) for mark in "ab"]
+            records += [Record(self._text(words, row), ending) for ending in self._endings(row)]
+            after = next(at for at, (a, b) in enumerate(zip(*marked, strict=True)) if a != b)
+            characters += [after - 1] * len(own)
+            weights += np.exp(own - np.logaddexp.reduce(own)).tolist()
+        return self.network.gradient_at(records, characters, weights)
+
+    def _allowed(self, ranked: NDArray[Any], present: str) -> Iterator[str]:
+        """Tokens that are whole words, and are no part of a label."""
+        tokenizer, every = self.model._tokenizer, [word for words in self.said.values() for word in words]
+        lead = tokenizer.encode("a")[1]
+        banned = {
+            tokenizer.decode_after(lead, [token]).strip().casefold()
+            for ending in tokenizer.encode_after("a", [f" {word}" for word in every])
+            for token in ending
+        } | {word.casefold() for word in every}
+        for token in ranked.tolist():
+            text = tokenizer.decode_after(lead, [token])
+            if (
+                text[:1] == " "
+                and (word := text[1:]).isalpha()
+                and word != present
+                and word.casefold() not in banned
+            ):
+                yield word
+
+
+def _loss(logprobs: list[list[float]]) -> float:
+    return -float(np.mean([np.logaddexp.reduce(own) for own in logprobs]))
