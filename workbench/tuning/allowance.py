@@ -1,0 +1,84 @@
+"""What a search may spend. Cached replies count too, so that running it again repeats the same search."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from numbers import Real
+
+from workbench.errors import SetupError
+from workbench.models import scope
+from workbench.models.spending import Budget, Cost, budget
+
+USUAL_CALLS = 1000
+LEAST_CALLS = 100
+TEST_SHARE = 1 / 3
+
+
+class Meter:
+    """The `cost` of the calls made under it. With `cache`, one that is repeated counts once."""
+
+    def __init__(self, cache: bool) -> None:
+        self.cost, self._cache = Cost(), cache
+        self._known: set[str] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        with scope.trace() as log:
+            try:
+                yield
+            finally:
+                with self._lock:
+                    for call in log.calls:
+                        key = repr((call.prompt, call.parameters)) if self._cache else ""
+                        if call.error is None and not (key and key in self._known):
+                            self._known.add(key)
+                            self.cost += Cost(1, call.tokens, call.usd)
+
+
+@dataclass
+class Allowance:
+    """Caps, and a `meter` against them. Amounts are shares of the whole, by whichever cap is nearest."""
+
+    calls: int | None
+    tokens: int | None
+    usd: float | None
+    cache: bool = True
+    meter: Meter = field(init=False)
+
+    def __post_init__(self) -> None:
+        for name, cap in {
+            "max_calls": self.calls,
+            "max_total_tokens": self.tokens,
+            "max_usd": self.usd,
+        }.items():
+            if cap is not None and not (isinstance(cap, Real) and 0 < float(cap) < math.inf):
+                raise SetupError(f"{name}={cap!r:.60} is not valid: it must be a number above 0.")
+        if self.calls is None and self.tokens is None and self.usd is None:
+            self.calls = USUAL_CALLS
+        if self.calls is not None and self.calls < LEAST_CALLS:
+            raise SetupError(
+                f"{self.calls} calls are too few for a search and its test. Allow {LEAST_CALLS} or more."
+            )
+        self.calls = self.calls and int(self.calls)
+        self.meter = Meter(self.cache)
+
+    def share(self, calls: float, tokens: float = 0, usd: float | None = 0) -> float:
+        """
+        >>> Allowance(1000, 50_000, None).share(10, tokens=1000)
+        0.02
+        """
+        pairs = (calls, self.calls), (tokens, self.tokens), (usd or 0, self.usd)
+        return max(amount / cap for amount, cap in pairs if cap)
+
+    def spent(self) -> float:
+        """One call is held back, for asking a server whether it can score."""
+        cost = self.meter.cost
+        return self.share(cost.calls + 1, cost.tokens, cost.usd)
+
+    def enforced(self, share: float = 1.0) -> AbstractContextManager[Budget]:
+        """Plans rest on estimates. This is the hard limit on what is really sent."""
+        calls, tokens = (cap and int(cap * share) for cap in (self.calls, self.tokens))
+        return budget(calls, tokens, self.usd and self.usd * share)

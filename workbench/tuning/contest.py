@@ -1,0 +1,239 @@
+"""The search: a race of unlike approaches, and then races of the leader against its own variations."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import PromptTooLong
+from workbench.evaluation import metrics, stats
+from workbench.evaluation.running import each
+from workbench.evaluation.trials import score_of
+from workbench.items import Item, Row, rows_of
+from workbench.models.base import Model
+from workbench.prompts import literal
+from workbench.search import proposing
+from workbench.search.race import Race
+from workbench.selection.space import Embed
+from workbench.solvers import Answer, Solver, solve
+from workbench.tuning import teaching
+from workbench.tuning.adapters import worked
+from workbench.tuning.allowance import TEST_SHARE, Allowance, Meter
+from workbench.tuning.candidates import Space
+from workbench.tuning.settings import PER_ITEM, WORKING, Settings
+
+BATCH = 4
+HEARING = 12
+"""The rows that a candidate should get before it is worth entering."""
+OPENING, TEACHING, ROUNDS = 0.35, 0.25, 4
+"""The shares of what is left for the first race and for writing worked examples, and the most races."""
+MARGIN = 1.5
+TOO_LONG = "The prompt does not fit the model's context, so the item counts as wrong."
+COLUMNS = [
+    "candidate",
+    "state",
+    "round",
+    "items",
+    "score",
+    "low",
+    "high",
+    "tokens",
+    "instruction",
+    "settings",
+]
+
+
+class Contest:
+    """`on_board` gets the `board` after each step, and `on_call` is told of each answer."""
+
+    def __init__(
+        self,
+        model: Model,
+        space: Space,
+        rows: pd.DataFrame,
+        metric: metrics.Metric,
+        allowance: Allowance,
+        embedder: Embed | None,
+        test_rows: int,
+        on_board: Callable[[pd.DataFrame], None] | None,
+        on_call: Callable[[], None],
+    ) -> None:
+        self.model, self.space, self.metric, self.allowance = model, space, metric, allowance
+        self._embedder, self._test_rows, self._on_call = embedder, test_rows, on_call
+        self.race = Race(
+            rows_of(rows), self._judge, BATCH, lambda: on_board(self.board()) if on_board else None
+        )
+        self.entered: dict[str, Settings] = {}
+        self.skipped: set[Settings] = set()
+        self.notes: list[str] = []
+        self._solvers: dict[str, Solver] = {}
+        self._rounds: dict[str, int] = {}
+        self._meters: dict[str, Meter] = {}
+        self._belief: dict[str, dict[int, float]] = defaultdict(dict)
+        self._taught: set[str] = set()
+        self._round = 1
+
+    def run(self) -> None:
+        self.race.alive = [self._enter(self.space.yours)]
+        self.race.advance(self.race.alive, BATCH)  # which shows what a call costs
+        openers = self.space.openers()
+        fair = 2 * HEARING * sum(self.price(settings) for settings in openers)
+        self._race(openers, min(self._left(), max(OPENING * self._left(), fair)), entry=0.7)
+        for self._round in range(2, ROUNDS + 1):
+            if self._left() <= 2 * HEARING * self.price(self.entered[self.leader]):
+                break
+            self._teach()
+            if self._round == 2:
+                self._propose()
+            if not self._race(self.space.variations(self.entered[self.leader]), self._left(), entry=0.4):
+                break
+
+    @property
+    def leader(self) -> str:
+        """Each two are judged on the rows that both saw. Of two that are level on all, the cheaper leads."""
+        race = self.race
+        best, *others = sorted((c for c in race.alive if race.seen(c)), key=lambda c: -race.seen(c))
+        for rival in others:
+            depth = race.seen(rival)
+            lead = race.mean(rival) - race.mean(best, depth)
+            cheaper = depth == race.seen(best) and self._tokens(rival) < self._tokens(best)
+            if (lead > 0 or (lead == 0 and cheaper)) and depth >= min(2 * BATCH, race.seen(best)):
+                best = rival
+        return best
+
+    def board(self, over: bool = False) -> pd.DataFrame:
+        """The leader, and then the others by how far they came."""
+        race, leader, rows = self.race, self.leader, []
+        for name in sorted(race.ranked(self.entered), key=lambda c: (c != leader, -race.seen(c))):
+            racing = "racing" if name in race.alive and not over else "out"
+            state = ("chosen" if over else "leading") if name == leader else racing
+            figures = race.seen(name), race.mean(name), *stats.interval(np.array(race.scores[name]))
+            settings = self.entered[name]
+            about = round(self._tokens(name)), settings.prompt.instruction, settings
+            rows.append((name, state, self._rounds[name], *figures, *about))
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+    def ask(self, solver: Solver, row: Row) -> Answer:
+        """An answer that is paid for. A prompt that can never fit is a wrong answer, and not an outage."""
+
+        def guarded(item: Item) -> Answer:
+            try:
+                return solve(solver, item)
+            except PromptTooLong:
+                return Answer(status="unparsed", notes=(TOO_LONG,))
+
+        with self.allowance.meter.counting():
+            answer = solve(guarded, row, catch=True)
+        self._on_call()
+        return answer
+
+    def price(self, settings: Settings, most: bool = False) -> float:
+        """The share of the allowance that one more row is likely to take or, with `most`, may take."""
+        name = next((name for name, known in self.entered.items() if known == settings), "")
+        seen, calls = self.race.seen(name), settings.calls
+        if (
+            settings.calibrate
+            and settings.selector not in PER_ITEM
+            and self.model.cache
+            and (seen or not most)
+        ):
+            calls = 1  # every item shares the content-free calls
+        elif settings.reasoning == "chain" and settings.shots and not most:
+            calls = settings.votes
+        cost = self._meters[name].cost if seen else self.allowance.meter.cost
+        scale = (MARGIN if most else 1) * (1 / seen if seen else calls / max(cost.calls, 1))
+        return self.allowance.share(calls, cost.tokens * scale, (cost.usd or 0) * scale)
+
+    def _left(self) -> float:
+        return 1 - TEST_SHARE - self.allowance.spent()
+
+    def _tokens(self, name: str) -> float:
+        return self._meters[name].cost.tokens / self.race.seen(name)
+
+    def _enter(self, settings: Settings) -> str:
+        name = self.space.name(settings)
+        while name in self.entered:
+            name += "′"
+        self.entered[name], self._rounds[name] = settings, self._round
+        self._solvers[name] = settings.build(self.model, self.space.pool, self._embedder)
+        self._meters[name] = Meter(self.model.cache)
+        self.skipped.discard(settings)
+        return name
+
+    def _judge(self, name: str, row: Row) -> float:
+        with self._meters[name].counting():
+            answer = self.ask(self._solvers[name], row)
+        shares = {metrics.label_key(label): p for label, p in (answer.probs or {}).items()}
+        score = score_of(answer, row, self.metric)
+        picks = self.entered[name].picks and shares
+        self._belief[name][id(row)] = shares.get(metrics.label_key(row["target"]), 0.0) if picks else score
+        return score
+
+    def _merit(self, name: str, depth: int) -> float:
+        """The mean probability of the right label, which parts two that got as many right."""
+        return round(fmean(self._belief[name][id(row)] for row in self.race.rows[:depth]), 6)
+
+    def _race(self, ideas: Sequence[Settings], funds: float, entry: float) -> bool:
+        """Race the first new `ideas` that an `entry` share of `funds` can give a hearing. False if none."""
+        plain, room = self.price(self.space.yours), entry * funds
+        old, new = self.race.alive, []
+        for settings in ideas:
+            if settings in self.entered.values():
+                continue
+            # It must also leave a test of some size, should it win.
+            price, few = self.price(settings), min(self._test_rows, 40, TEST_SHARE / (6 * plain or 1))
+            if HEARING * price <= room and few * (price + 2 * plain) <= TEST_SHARE + 1e-9:
+                room -= HEARING * price
+                new.append(self._enter(settings))
+            else:
+                self.skipped.add(settings)
+        if new:
+            leader = self.leader
+            rivals = [leader, *[name for name in old if name != leader and self.race.seen(name)][:1], *new]
+            self.race.eliminate(
+                rivals, funds, self.allowance.spent, lambda c: self.price(self.entered[c], True), self._merit
+            )
+        return bool(new)
+
+    def _propose(self) -> None:
+        """Have the model write instructions from examples, as APE does."""
+        direct = self.space.direct
+        subsets = min(5, int(0.02 * self._left() / (2 * self.price(direct.edit(shots=5)) or 1e-9)))
+        rows = rows_of(self.space.pool.head(200))
+        with suppress(PromptTooLong), self.allowance.meter.counting():
+            said = proposing.propose(
+                self.model, direct.prompt, rows, subsets, 5, 2, direct.seed, proposing.PROPOSAL
+            )
+            known = [direct.prompt.instruction, *self.space.instructions]
+            self.space.instructions += proposing.unseen(map(literal, said), known)
+
+    def _teach(self) -> None:
+        """Where reasoning shows promise and the pool has no working, keep the model's own that ends right."""
+        space, leader = self.space, self.entered[self.leader]
+        tried = [name for name in self.race.ranked(self.entered) if self.entered[name].reasoning in WORKING]
+        if leader.reasoning == "direct" and not (leader.task == "number" and tried):
+            return
+        method = leader.reasoning if leader.reasoning in WORKING else self.entered[tried[0]].reasoning
+        if method in self._taught or len(worked(space.pool, WORKING[method])):
+            return
+        self._taught.add(method)
+        settings, pool = teaching.teacher(space.reasoned(method))
+        solver, rows, written = settings.build(self.model, pool), rows_of(space.pool.head(500)), list[str]()
+        floor = (1 - TEACHING) * self._left()
+        while count := int(min(32, len(rows) - len(written), self._rows_for(self._left() - floor, settings))):
+            batch = rows[len(written) : len(written) + count]
+            written += each(
+                lambda r: teaching.working(self.ask(solver, r), r, self.metric, method), batch, False
+            )
+        cells = written + [""] * (len(space.pool) - len(written))
+        space.pool = space.pool.assign(**{WORKING[method]: cells})
+        self.notes.append(
+            f"The model wrote a {method} for {len(written):,} rows of the pool. "
+            f"The {sum(map(bool, written)):,} that reached their target became worked examples."
+        )
+
+    def _rows_for(self, funds: float, settings: Settings) -> float:
+        return max(0.0, funds) / (self.price(settings, most=True) or 1e-9)

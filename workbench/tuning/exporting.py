@@ -1,0 +1,153 @@
+"""A fixed prompt for use without workbench: chat messages, and code for the bare `openai` client."""
+
+import re
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from workbench import markup
+from workbench.demos import demonstrations
+from workbench.errors import SetupError
+from workbench.evaluation.metrics import label_key
+from workbench.items import Row
+from workbench.models import OpenAIModel
+from workbench.models.base import Model
+from workbench.models.calls import Messages, Sampling, Text
+from workbench.models.hosted.dialect import CAPS, Dialect
+from workbench.models.hosted.endpoint import OPENAI
+from workbench.programs import aided
+from workbench.programs.source import CLOSING, OPENING, fenced
+from workbench.prompts import Form
+from workbench.reasoning.chains import STEP_BY_STEP, continued
+from workbench.tuning.origins import Origin
+from workbench.tuning.settings import PER_ITEM, Settings
+
+LOCAL_SERVER = "http://localhost:8000/v1"
+ARGUMENTS = ("model", "temperature", "stop", "logprobs", "top_logprobs", *CAPS)
+"""What the client takes by name. The rest of a request goes in `extra_body`."""
+
+
+@dataclass(frozen=True, repr=False)
+class Export:
+    """`messages` have each field's name in braces. `code` defines `ask`. Neither does what is `left_out`."""
+
+    messages: Messages
+    code: str
+    left_out: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return self.code
+
+    def __repr__(self) -> str:
+        return f"Export({len(self.messages)} messages. Left out: {' '.join(self.left_out)})"
+
+    def _repr_html_(self) -> str:
+        return markup.card(
+            markup.block(self.code, "For the openai client. The messages alone are in .messages.")
+        )
+
+
+def _first_call(settings: Settings, pool: pd.DataFrame, item: Row) -> tuple[Text, Sampling]:
+    """What the solver asks of a chat model that cannot score."""
+    prompt, room = settings.sent_prompt, settings.max_tokens
+    form: Form = "raw" if prompt.format == "raw" else "chat"
+    demos = demonstrations(settings.demos(pool), item)
+    if settings.reasoning == "program":
+        demos = demonstrations(aided.DEMOS, item) if settings.borrows_examples else demos
+        text = prompt.render(item, [row | {"target": fenced(row["program"].strip())} for row in demos], form)
+        return continued(text, OPENING, prompt.gap), Sampling(room, stop=(CLOSING, *prompt.stops("chat")))
+    words = dict(zip(map(label_key, settings.labels), settings.words, strict=False))
+    demos = [row | {"target": words.get(label_key(row["target"]), row["target"])} for row in demos]
+    text = prompt.render(item, demos, form)
+    if settings.reasoning == "chain" and not demos:
+        return continued(text, STEP_BY_STEP, prompt.gap), Sampling(room, stop=prompt.stops("chat"))
+    if settings.picks:
+        return text, Sampling(32, stop=prompt.stops(form), top_logprobs=20)
+    return text, Sampling(room, stop=prompt.stops(form))
+
+
+def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
+    words = dict(zip(settings.words, settings.labels, strict=False))
+    parts = {
+        "Calibration, which needs every label's score.": settings.calibrate,
+        "Choosing the likeliest label. The reply is text, and may name none.": settings.picks,
+        f"Turning label words back into labels: {words!r}.": bool(words),
+        f"The {settings.votes} votes. This asks once, at temperature 0.": settings.votes > 1,
+        "Reading the answer out of the chain, and the second call that asks for it.": settings.reasoning
+        == "chain",
+        "Running the program. Do that only in a sandbox.": settings.reasoning == "program",
+        "Reading the number out of the reply.": settings.task == "number" and settings.reasoning == "direct",
+        f"The model. Serve it at {LOCAL_SERVER}, as vLLM does.": "base_url" not in origin,
+        f"What may hold a key: {origin.get('withheld')!r}.": "withheld" in origin,
+        "The seed, which has no effect at temperature 0.": True,
+    }
+    return tuple(part for part, applies in parts.items() if applies)
+
+
+def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model | None) -> Export:
+    """A server's `model` that has been used knows which parameters it refuses, and those are left out."""
+    if settings.shots and settings.selector in PER_ITEM:
+        raise SetupError(
+            f"With {settings.name}, each item gets its own examples, so there is no one prompt to export. "
+            "Use the recipe, or tune again with fixed=True."
+        )
+    prompt, mark = settings.prompt, uuid.uuid4().hex
+    named = re.findall(r"(?<!\{)\{([^\W\d][\w -]*)\}", prompt.system + prompt.instruction)
+    fields = list(dict.fromkeys([*prompt.fields, *named]))
+    address = origin.get("base_url", LOCAL_SERVER)
+    dialect = (
+        model._dialect
+        if isinstance(model, OpenAIModel)
+        else Dialect(
+            origin["name"], origin.get("extra", {}), origin.get("prefill", "instruction"), address == OPENAI
+        )
+    )
+    call = _first_call(settings, pool, {name: f"{mark}{at}{mark}" for at, name in enumerate(fields)})
+    sent = dialect.request(*call, origin.get("reasoning_tokens", 0), stream=False).body
+    body = {name: value for name, value in sent.items() if name not in ("seed", *origin.get("withheld", ()))}
+    alone, messages, lines = fields == ["input"], [], []
+    for message in body.pop("messages"):
+        pieces = list(enumerate(message["content"].split(mark)))
+        shown = "".join(f"{{{fields[int(piece)]}}}" if at % 2 else piece for at, piece in pieces)
+        messages.append({"role": message["role"], "content": shown})
+        terms = [
+            ("text" if alone else f"str(item[{fields[int(piece)]!r}])") if at % 2 else repr(piece)
+            for at, piece in pieces
+            if piece
+        ]
+        lines.append(f"{{'role': {message['role']!r}, 'content': {' + '.join(terms) or repr('')}}},")
+    left_out = _left_out(settings, origin)
+    return Export(messages, _snippet(address, "text" if alone else "item", lines, body, left_out), left_out)
+
+
+def _snippet(
+    address: str, parameter: str, messages: list[str], body: dict[str, Any], left_out: tuple[str, ...]
+) -> str:
+    extra = {name: value for name, value in body.items() if name not in ARGUMENTS}
+    options = {name: value for name, value in body.items() if name in ARGUMENTS}
+    options |= {"extra_body": extra} if extra else {}
+    # Left to itself, the client would hand OPENAI_API_KEY to any server.
+    server = f"base_url={address!r}, api_key=os.environ.get('WORKBENCH_API_KEY', 'none')" * (
+        address != OPENAI
+    )
+    lines = [
+        "# Left out of this export:",
+        *(f"# - {part}" for part in left_out),
+        *["import os"] * bool(server),
+        "from openai import OpenAI",
+        "",
+        f"client = OpenAI({server})",
+        "",
+        "",
+        f"def ask({parameter}):",
+        "    reply = client.chat.completions.create(",
+        "        messages=[",
+        *(f"            {message}" for message in messages),
+        "        ],",
+        *(f"        {name}={value!r}," for name, value in options.items()),
+        "    )",
+        "    return reply.choices[0].message.content",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,179 @@
+"""A recipe: a solver's settings, model and examples, as one readable file."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, cast
+
+import pandas as pd
+
+from workbench import markup
+from workbench.answers import extract_number
+from workbench.datasets import read_examples
+from workbench.demos import demonstrations
+from workbench.errors import SetupError
+from workbench.evaluation import evaluate, files
+from workbench.evaluation.running import Progress
+from workbench.items import cell_text, require_columns, rows_of
+from workbench.models import LocalEmbedder
+from workbench.models.base import Model
+from workbench.selection.space import Embed
+from workbench.solvers import Answer
+from workbench.tuning import exporting
+from workbench.tuning.adapters import worked
+from workbench.tuning.origins import Origin, origin_of, revive
+from workbench.tuning.settings import EMBEDDED, FIXED, PER_ITEM, WORKING, Settings
+from workbench.tuning.splitting import columns_shown
+
+KIND, FORMAT = "workbench recipe", 1
+MAX_BYTES = 200_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recipe:
+    """`pool` has only the rows and columns that the solver can show. `evidence` is its test's result."""
+
+    settings: Settings
+    pool: pd.DataFrame
+    model_origin: Origin
+    embedder_origin: Origin | None = None
+    evidence: tuple[str, ...] = ()
+    _model: Model | None = field(default=None)
+    _embedder: Embed | None = field(default=None)
+
+    @classmethod
+    def of(cls, settings: Settings, model: Model, pool: pd.DataFrame, embedder: Embed | None = None) -> Self:
+        """Examples that are the same for every item are picked now, and the rest of `pool` is left behind."""
+        column = WORKING.get(settings.reasoning)
+        if settings.shots and settings.selector in PER_ITEM:
+            rows = rows_of(worked(pool, column) if column else pool)
+        else:
+            rows = demonstrations(settings.demos(pool, embedder), {"input": ""})
+            settings = settings.edit(selector=FIXED, shots=len(rows), order="chosen")
+        needed = ["input", "target", *columns_shown(pool, settings.prompt), column]
+        names = [name for name in dict.fromkeys(needed) if name in pool]
+        table = pd.DataFrame([[cell_text(row[str(name)]) for name in names] for row in rows], columns=names)
+        uses = origin_of(embedder or LocalEmbedder()) if settings.selector in EMBEDDED else None
+        return cls(settings, table, origin_of(model), uses, (), model, embedder)
+
+    @cached_property
+    def model(self) -> Model:
+        return self._model or cast(Model, revive(self.model_origin, "model"))
+
+    @cached_property
+    def solver(self) -> Callable[..., Answer]:
+        embedder = self._embedder or (self.embedder_origin and revive(self.embedder_origin, "embedder"))
+        return self.settings.build(self.model, self.pool, embedder or None)
+
+    def label(
+        self,
+        table: pd.DataFrame | Sequence[str] | str | Path,
+        input: str | None = None,
+        *,
+        to: str | Path | None = None,
+        progress: bool | Progress = True,
+    ) -> pd.DataFrame:
+        """A table, a file or a list of texts, with an `answer` and a `status` for each row.
+
+        `input` names the column to read. `to` is a .csv or .xlsx file to write the result to as well.
+        """
+        if to is not None and Path(to).suffix.lower() not in (".csv", ".xlsx"):
+            raise SetupError(f"Cannot write to {Path(to).name!r}. End the name with .csv or .xlsx.")
+        if isinstance(table, list | tuple):
+            table = pd.DataFrame({"input": table})
+        if input is not None or not (isinstance(table, pd.DataFrame) and "input" in table):
+            table = read_examples(cast(Any, table), input, target=False)
+        require_columns(table, "table", "input")
+        run = evaluate(self.solver, table.drop(columns="target", errors="ignore"), progress=progress)
+        made = run.table[["answer", "status", "error"]]
+        values, states = list(made["answer"]), list(made["status"])
+        if self.settings.task == "number":
+            values = [
+                v if v is None or isinstance(v, int | float) else extract_number(str(v)) for v in values
+            ]
+            states = [
+                "unparsed" if s == "ok" and v is None else s for s, v in zip(states, values, strict=True)
+            ]
+        errors = {"error": list(made["error"])} if made["error"].any() else {}
+        kept = table.rename(columns={name: f"{name} (data)" for name in ("answer", "status", *errors)})
+        result = kept.assign(answer=pd.Series(values, table.index, dtype=object), status=states, **errors)
+        if to is not None:
+            files.export(result, Path(to))
+        return result
+
+    def export(self, model: Model | None = None) -> exporting.Export:
+        """The prompt as chat messages and as code for the bare `openai` client, for its model or another."""
+        model = model or self._model
+        return exporting.export(
+            self.settings, self.pool, origin_of(model) if model else self.model_origin, model
+        )
+
+    def to_bytes(self) -> bytes:
+        """The file: JSON, with one line for each example."""
+        stored = {
+            "kind": KIND,
+            "format": FORMAT,
+            "evidence": self.evidence,
+            "model": self.model_origin,
+            "embedder": self.embedder_origin,
+            "settings": self.settings.to_json(),
+        }
+        head = json.dumps(stored, indent=1, ensure_ascii=False).removesuffix("\n}")
+        rows = ",".join(f"\n  {json.dumps(row, ensure_ascii=False)}" for row in rows_of(self.pool))
+        return f'{head},\n "examples": [{rows}\n ]\n}}\n'.encode(errors="backslashreplace")
+
+    def save(self, path: str | Path) -> Path:
+        """Write the file that `wb.load_recipe` reads."""
+        with files.replacing(Path(path)) as draft:
+            draft.write_bytes(self.to_bytes())
+        return Path(path)
+
+    def __repr__(self) -> str:
+        return f"Recipe({self.settings.name}; {self.model_origin['name']}; {len(self.pool):,} examples)"
+
+    def _repr_html_(self) -> str:
+        return markup.card(
+            markup.headline(repr(self)[7:-1]),
+            *map(markup.quiet, self.evidence),
+            markup.block(self.settings.code(), "As code, where train is the recipe's .pool"),
+        )
+
+
+def load_recipe(path: str | Path, model: Model | None = None, embedder: Embed | None = None) -> Recipe:
+    """Read a saved recipe. It makes its own model and embedder when they are needed, unless you pass them."""
+    path, advice = Path(path), "Name a file that Recipe.save wrote."
+    if model is not None and not isinstance(model, Model):
+        raise SetupError(
+            f"model={model!r:.60} is not a model. Pass wb.LocalModel(name) or wb.OpenAIModel(name)."
+        )
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise SetupError(
+                f"{path} is larger than the {MAX_BYTES // 10**6} MB that a recipe may be. {advice}"
+            )
+        stored = json.loads(path.read_bytes())
+        if stored["kind"] != KIND:
+            raise KeyError("kind")
+        if stored["format"] > FORMAT:
+            raise SetupError(
+                f"{path} was saved by a newer workbench (format {stored['format']}). Upgrade to open it."
+            )
+        rows = [dict(row) for row in stored["examples"]]
+        pool = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["input", "target"])
+        origin, embeds = (
+            o and o | {"kind": str(o["kind"]), "name": str(o["name"])}
+            for o in (stored["model"], stored["embedder"])
+        )
+        require_columns(pool, f"examples of {path}", "input", "target")
+        settings, evidence = Settings.from_json(stored["settings"]), tuple(map(str, stored["evidence"]))
+        return Recipe(
+            settings, pool, origin_of(model) if model else dict(origin), embeds, evidence, model, embedder
+        )
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}. {advice}") from error
+    except SetupError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise SetupError(f"{path} is not a whole recipe. {advice}") from error

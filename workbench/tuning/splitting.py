@@ -1,0 +1,94 @@
+"""Three parts of a table that share no item: to show, to search on, and to test on once."""
+
+import math
+from dataclasses import dataclass
+
+import pandas as pd
+
+from workbench.errors import SetupError
+from workbench.evaluation.metrics import label_key
+from workbench.items import cell_text, fingerprint, gives_answer_away, require_columns
+from workbench.prompts import Prompt
+from workbench.selection.chance import shuffled
+
+MAX_ROWS = 1_000_000
+MAX_POOL = 20_000
+LEAST_TEST = 10
+FLIPS = 0.3
+"""The share of items on which two prompts are taken to differ, before any has been run."""
+_Z = 2.394 + 0.842  # a two-sided 5% shared by three comparisons, and a power of 80%
+
+
+def rows_needed(gain: float, mean_square: float = FLIPS) -> int:
+    """The test rows that would show a true `gain` four times in five.
+
+    `mean_square` is of the items' changes in score. For right or wrong, it is the share that flip.
+
+    >>> rows_needed(0.2), rows_needed(0.1)
+    (70, 310)
+    """
+    return 10 * math.ceil(max(_Z**2 * (mean_square / gain**2 - 1), 2 * LEAST_TEST) / 10)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Split:
+    """`pool` gives the demonstrations. A budget may reach only the first rows of `search` and `test`."""
+
+    pool: pd.DataFrame
+    search: pd.DataFrame
+    test: pd.DataFrame
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Split(pool {len(self.pool):,}, search {len(self.search):,}, test {len(self.test):,})"
+
+
+def labelled(examples: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have a target."""
+    require_columns(examples, "examples", "input", "target")
+    if len(examples) > MAX_ROWS:
+        raise SetupError(
+            f"The table has {len(examples):,} rows, and the limit is {MAX_ROWS:,}. Take a sample."
+        )
+    return examples.iloc[[at for at, cell in enumerate(examples["target"]) if cell_text(cell).strip()]]
+
+
+def columns_shown(table: pd.DataFrame, prompt: Prompt) -> list[str]:
+    text = prompt.system + prompt.instruction + prompt.template
+    return [name for name in table.columns if f"{{{name}}}" in text]
+
+
+def split(examples: pd.DataFrame, prompt: Prompt, calls: int | None, seed: int) -> Split:
+    """Thirds, at random. Rows that `prompt` shows alike are one item, and only the first is kept.
+
+    A long table's surplus goes to the pool. Up to 2,000 calls, the parts do not depend on the budget.
+    """
+    rows = labelled(examples)
+    shown = [name for name in columns_shown(rows, prompt) if not gives_answer_away(str(name))] or ["input"]
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for position, key in enumerate(zip(*(map(fingerprint, rows[name]) for name in shown), strict=True)):
+        if any(key):
+            groups.setdefault(key, []).append(position)
+    targets, firsts = list(rows["target"]), [group[0] for group in groups.values()]
+    if len(firsts) < 3 * LEAST_TEST:
+        raise SetupError(
+            f"Only {len(firsts)} different rows have an input and a target, which is too few to tell prompts "
+            f"apart. Tuning needs {3 * LEAST_TEST}. About {3 * rows_needed(0.2)} would show a gain of 20 "
+            f"points, and {3 * rows_needed(0.1)} one of 10."
+        )
+    order = [firsts[at] for at in shuffled(len(firsts), seed)]
+    tested = min(len(order) // 3, max(300, (calls or 0) // 9))
+    searched = min(len(order) // 3, max(200, (calls or 0) // 10))
+    pool, repeats = order[tested:-searched], sum(map(len, groups.values())) - len(groups)
+    counts = {
+        "Rows left out for a blank input or target": len(examples) - len(groups) - repeats,
+        "Rows left out as repeats": repeats,
+        "Repeated items whose targets disagree (the first is used)": sum(
+            len({label_key(targets[at]) for at in group}) > 1 for group in groups.values() if group[1:]
+        ),
+        f"Rows left out because the pool holds at most {MAX_POOL:,}": max(0, len(pool) - MAX_POOL),
+    }
+    notes = tuple(f"{what}: {count:,}." for what, count in counts.items() if count)
+    return Split(
+        rows.iloc[pool[:MAX_POOL]], rows.iloc[order[::-1][:searched]], rows.iloc[order[:tested]], notes
+    )
