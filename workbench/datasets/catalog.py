@@ -14,7 +14,7 @@ from workbench.datasets.tool_use import TOOL_SETS
 BUNDLED = (
     *("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word"),
     *("atlas_one_hop", "atlas_two_hop", "atlas_claims", "atlas_dated", "changed_facts", "common_sense"),
-    "tracker_questions",
+    *("tracker_questions", "arithmetic"),
 )
 BUNDLED_DOCUMENTS = ("atlas", "atlas_news")
 
@@ -39,24 +39,33 @@ def document_names(bundled: bool | None = None) -> list[str]:
     return [name for name in names if bundled is None or bundled == (name in BUNDLED_DOCUMENTS)]
 
 
-def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
-    """One split of a bundled set or a public benchmark, as examples. A benchmark downloads on first use."""
+def split_names(name: str) -> list[str]:
     if name in BUNDLED:
-        table = _bundled(name)
-        _check_split(name, split, sorted(set(table["split"])))
-        return table[table["split"] == split].drop(columns="split").reset_index(drop=True)
+        return sorted(set(_bundled(name)["split"]))
     if name in induction.TASKS:
-        _check_split(name, split, sorted(induction.SPLITS))
-        return pd.DataFrame(list(induction.task_examples(name, split)), dtype=str)
+        return sorted(induction.SPLITS)
     if name in TOOL_SETS:
-        _check_split(name, split, ["test"])
-        return pd.DataFrame(list(TOOL_SETS[name].examples()), dtype=str)
+        return ["test"]
     if (benchmark := (BENCHMARKS | QUESTIONS | CODE).get(name)) is None:
         raise ValueError(
             f"No data set {name!r}. There are: {', '.join(dataset_names())}. "
             "For a file of your own, use read_examples, and for documents to search, load_documents."
         )
-    _check_split(name, split, sorted(benchmark.splits))
+    return sorted(benchmark.splits)
+
+
+def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
+    """One split of a bundled set or a public benchmark, as examples. A benchmark downloads on first use."""
+    if split not in (splits := split_names(name)):
+        raise ValueError(f'No split {split!r} in {name}. It has: {", ".join(splits)}. Pass split="test".')
+    if name in BUNDLED:
+        table = _bundled(name)
+        return table[table["split"] == split].drop(columns="split").reset_index(drop=True)
+    if name in induction.TASKS:
+        return pd.DataFrame(list(induction.task_examples(name, split)), dtype=str)
+    if name in TOOL_SETS:
+        return pd.DataFrame(list(TOOL_SETS[name].examples()), dtype=str)
+    benchmark = (BENCHMARKS | QUESTIONS | CODE)[name]
     return pd.DataFrame(list(benchmark.parse(_published(name, benchmark, split))), dtype=str)
 
 
@@ -94,8 +103,3 @@ def _published(name: str, benchmark: Benchmark, split: str) -> str:
     url = f"{downloads.HOST}/{benchmark.folder}/{file}"
     content = downloads.fetch(url, sha256, paths.benchmarks() / name / file)
     return (gzip.decompress(content) if file.endswith(".gz") else content).decode("utf-8")
-
-
-def _check_split(name: str, split: str, splits: list[str]) -> None:
-    if split not in splits:
-        raise ValueError(f'No split {split!r} in {name}. It has: {", ".join(splits)}. Pass split="test".')

@@ -1,0 +1,154 @@
+"""Models that train on what they, or a teacher, wrote, for docs/results.md:
+
+python -m benchmarks.self_training [star] [teacher] [formats] [talm] [toolformer]
+
+Each part is sized for about 40 minutes of one core. `teacher` makes the calls that `formats` learns from.
+Replies are cached and trainings remembered, so a second start resumes.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+import workbench as wb
+from benchmarks.agents import TOKENS, endings, raw
+from benchmarks.running import against, exact, main, report, run_all, scores
+from benchmarks.tables import accuracy, markdown
+from benchmarks.workloads import LARGE, SMALL
+from workbench import agents, reasoning, selection, tools, training
+
+TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ITEMS, WORKERS = 100, 32
+ACCURACY = "Accuracy, %"
+FORMATS = {"cot": "CoT", "act": "Act", "react": "ReAct"}
+
+
+def load(name):
+    return wb.LocalModel(name, memory_gb=6 if name == LARGE else 3)
+
+
+def options(**sizes):
+    trainer = partial(training.fine_tune, batch_size=4, learning_rate=5e-4, **sizes)
+    return {"trainer": trainer, "progress": False}
+
+
+def split(name):
+    """The test items of the other benchmarks, and the rest in a fixed order."""
+    items = wb.load_dataset(name)
+    test = items.sample(ITEMS, random_state=0)
+    return items[~items.input.isin(test.input)].drop_duplicates("input").sample(frac=1, random_state=0), test
+
+
+def measured(rounds, test, metric="number"):
+    """The runs of {name: round}, and columns of what each cost to train and costs to use."""
+    runs = run_all(((name, one.solver) for name, one in rounds.items()), test, metric, WORKERS)
+    trainings = [one.model.training if one.records else None for one in rounds.values()]
+    tokens = [run.table.tokens.mean() for run in runs.values()]
+    return runs, {
+        "Records": [f"{len(one.records):,}" if one.records else "" for one in rounds.values()],
+        "Trained parameters": [f"{each.parameters:,}" if each else "" for each in trainings],
+        "Tokens trained on": [f"{each.tokens:,}" if each else "" for each in trainings],
+        "Relative cost of an answer": [f"{each / tokens[0]:.2f}×" for each in tokens],
+    }
+
+
+def by_round(learned, first):
+    return {f"Round {number}" if number else first: one for number, one in enumerate(learned.rounds)}
+
+
+def account(learned):
+    """What was written for each round, and what became of it."""
+    counts = learned.tried.groupby(["round", "outcome"]).size().unstack(fill_value=0)
+    columns = {
+        str(title).capitalize(): list(map(str, cells)) for title, cells in counts.reset_index().items()
+    }
+    return "\n\n".join(filter(None, [markdown(columns), learned.stopped]))
+
+
+def star(questions=80, rounds=2):
+    others, test = split("multiarith")
+    chain = reasoning.chain_of_thought(
+        load(SMALL), selection.at_random(wb.load_dataset("gsm8k", "train"), 4)("")
+    )
+    learned = training.star(chain, others.head(questions), rounds=rounds, **options(epochs=2))
+    runs, costs = measured(by_round(learned, "Few-shot chain of thought"), test)
+    yield report(runs, ACCURACY, costs)
+    yield account(learned)
+
+
+def atlas():
+    """The teacher, and the questions of both kinds to learn from and to be tested on."""
+    task = raw(agents.questions(wb.load_documents("atlas")))
+    sets = ("atlas_one_hop", "atlas_two_hop")
+    train, test = (pd.concat([wb.load_dataset(name, part) for name in sets]) for part in ("train", "test"))
+    train = train[~train.input.isin(task.demos.input)]
+    return agents.react(load(LARGE), task, max_steps=5, max_tokens=TOKENS), train, test.head(ITEMS)
+
+
+def teacher():
+    agent, train, _ = atlas()
+    runs = run_all([("The teacher, on the training questions", agent)], train, "exact", 10)
+    yield report(runs, "Exact, %", endings(runs))
+
+
+def formats():
+    (agent, train, test), student = atlas(), load(TINY)
+    for format, name in FORMATS.items():
+        learned = training.distil(agent, student, train, format, **options(epochs=3))
+        rounds = dict(zip([f"{name}, prompted", f"{name}, tuned"], learned.rounds, strict=False))
+        runs, costs = measured(rounds, test, "f1")
+        yield report(runs, "F1", exact(runs) | endings(runs) | costs)
+    yield account(learned)
+
+
+def talm(seeds=40, questions=120):
+    others, test = split("svamp")
+    plain = others.gold_equation.str.replace(r"\.0\b|^\( | \)$|(?<=\() | (?=\))", "", regex=True)
+    given, model = others.assign(gold_call=plain).head(seeds), load(SMALL)
+    learned = training.talm(
+        model, tools.calculator, given, others[seeds : seeds + questions], **options(steps=45)
+    )
+    direct = wb.answer(model, "Question: {input}\nAnswer: {target}", given.head(4), max_tokens=32)
+    rounds = {"Four shots, no tool": replace(learned.rounds[0], solver=direct)}
+    runs, costs = measured(rounds | by_round(learned, "Four shots, with the tool"), test)
+    yield report(runs, ACCURACY, costs)
+    yield against(runs, "Round 1", ACCURACY) if len(learned.rounds) > 2 else "Self-play added nothing."
+    yield account(learned)
+
+
+def toolformer(texts=240):
+    sums = training.annotator(tools.calculator, positions=1, samples=4, temperature=0.7, max_tokens=16)
+    corpus = wb.load_dataset("arithmetic", "train").gold_text.head(texts)
+    learned = training.toolformer(load(SMALL), corpus, sums, parse=training.first_number, **options(epochs=2))
+    yield account(learned)
+    tests = {
+        "The generated sentences": (wb.load_dataset("arithmetic").head(ITEMS), "{input} {target}"),
+        "SVAMP": (split("svamp")[1], "{input} The answer is {target}"),
+    }
+    for title, (test, template) in tests.items():
+        prompt, last = wb.Prompt(template, format="raw"), learned.rounds[-1]
+        settings = {
+            "Untrained": (learned.rounds[0], 0),
+            "Calculator off": (last, 0),
+            "Calculator on": (last, 1),
+        }
+        rounds = {
+            name: replace(one, solver=replace(one.solver, prompt=prompt, max_calls=calls))
+            for name, (one, calls) in settings.items()
+        }
+        runs, costs = measured(rounds, test)
+        called = {
+            "Items with a call": [str(sum(bool(a.steps) for a in run.answers)) for run in runs.values()]
+        }
+        if "gold_type" in test:
+            new = (test.gold_type == "new wording").to_numpy()
+            called["On new wordings, %"] = [accuracy(scores(run)[new]) for run in runs.values()]
+        yield f"{title}:\n\n{report(runs, ACCURACY, called | costs)}"
+        yield against(runs, "Calculator off", ACCURACY)
+
+
+PARTS = {"star": star, "teacher": teacher, "formats": formats, "talm": talm, "toolformer": toolformer}
+
+if __name__ == "__main__":
+    main(__doc__, PARTS)
