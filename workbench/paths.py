@@ -19,6 +19,15 @@ def benchmarks() -> Path:
 
 
 def bundled() -> Path:
-    """The sets and recordings that ship with the project: inside a wheel, or beside a checkout's package."""
+    """The sets and recordings that ship with the project."""
+    return _shipped("data")
+
+
+def lessons() -> Path:
+    return _shipped("notebooks")
+
+
+def _shipped(name: str) -> Path:
+    """A folder inside a wheel, or beside a checkout's package."""
     package = Path(__file__).parent
-    return package / "data" if (package / "data").is_dir() else package.parent / "data"
+    return package / name if (package / name).is_dir() else package.parent / name

@@ -27,7 +27,7 @@ def importing() -> Iterator[None]:
             yield
         except ModuleNotFoundError as error:
             raise SetupError(
-                f"This needs {error.name}. In the project's folder, run: pip install '.[local]'"
+                f'This needs {error.name}. Run: pip install "prompt-workbench[local]"'
             ) from error
 
 

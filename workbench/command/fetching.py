@@ -1,0 +1,49 @@
+"""Downloading ahead of time. Each thing is also used once, so that a broken one shows now."""
+
+import sys
+from collections.abc import Sequence
+
+import workbench as wb
+from workbench.datasets.catalog import dataset_names, split_names
+
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+MODELS = {
+    EMBEDDER: 0.1,
+    "HuggingFaceTB/SmolLM2-135M-Instruct": 0.3,
+    "HuggingFaceTB/SmolLM2-360M-Instruct": 0.7,
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4,
+}
+"""What the lessons use, with each download in GB."""
+
+
+def _fetch_one(name: str) -> None:
+    if name in dataset_names():
+        for split in split_names(name):
+            wb.load_dataset(name, split)
+    elif name == EMBEDDER:
+        wb.LocalEmbedder(name, cache=False)(["Hello"])
+    else:
+        wb.LocalModel(name, cache=False, memory_gb=0.1).generate("Hello", max_tokens=1)
+
+
+def fetch(names: Sequence[str]) -> int:
+    """Fetch all that can be fetched. The result is an exit status."""
+    groups = {"models": list(MODELS), "benchmarks": dataset_names(bundled=False)}
+    wanted = dict.fromkeys(one for name in names for one in groups.get(name, [name]))
+    if unknown := [name for name in wanted if "/" not in name and name not in dataset_names()]:
+        raise wb.SetupError(
+            f"Cannot fetch {', '.join(map(repr, unknown))}. Name 'models', 'benchmarks', a model as "
+            f"owner/name, or one of: {', '.join(groups['benchmarks'])}."
+        )
+    failed = []
+    for name in wanted:
+        print(f"{name} ...", end=" ", flush=True)
+        try:
+            _fetch_one(name)
+            print("ready")
+        except (wb.SetupError, wb.ModelError, OSError) as error:
+            print(f"failed. {error}")
+            failed.append(name)
+    if failed:
+        print(f"{len(failed)} of {len(wanted)} failed. Run this again to fetch only those.", file=sys.stderr)
+    return int(bool(failed))
