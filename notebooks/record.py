@@ -1,7 +1,8 @@
 """Renew the lessons' recordings and saved outputs: `make recordings`, or name some notebooks.
 
 Each runs twice. The first run is live, and its cache becomes the recording. The second has only that
-recording, must need nothing else, and gives the outputs that are saved.
+recording, must need nothing else, and gives the outputs that are saved. A lesson that trains has
+no recording, so it runs once, live.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from workbench.models.cache import write_recording
 
 FOLDER = Path(__file__).parent
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+TRAINING = [path for path in NOTEBOOKS if path.name.startswith(("12_", "13_", "14_"))]
 RECORDINGS = FOLDER.parent / "data" / "recordings"
 
 # A panel's first view and its buttons make calls too, and an error in one would not stop the notebook.
@@ -42,6 +44,13 @@ for _panel in list(_widgets.panel._panels):
     if isinstance(_panel, _widgets.RetrievalPanel | _widgets.HopPanel):
         for _panel.method.value in _panel.method.options:
             _panel.runner.start()
+            _panel.wait()
+    if isinstance(_panel, _widgets.ProgramPanel | _widgets.TracePanel):
+        _panel.runner.start()
+        _panel.wait()
+    if isinstance(_panel, _widgets.RoutingPanel):
+        for _runner in (_panel.ask, _panel.compare):
+            _runner.start()
             _panel.wait()
 assert not _errors, [(error.getMessage(), error.exc_info) for error in _errors]
 """
@@ -95,8 +104,12 @@ def main():
     arguments = parser.parse_args()
     for path in arguments.notebooks:
         with tempfile.TemporaryDirectory() as empty:
+            home = (arguments.keep or Path(empty)).resolve() / path.stem
+            if path.name in [lesson.name for lesson in TRAINING]:
+                if not arguments.outputs:
+                    nbformat.write(tidy(execute(path, home, empty)), path)
+                continue
             if not arguments.outputs:
-                home = (arguments.keep or Path(empty)).resolve() / path.stem
                 execute(path, home, empty)
                 count = write_recording(home / "cache.sqlite", RECORDINGS / f"{path.stem}.jsonl")
                 print(f"{path.name}: {count:,} entries recorded", flush=True)

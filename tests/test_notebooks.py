@@ -4,12 +4,12 @@ import nbformat
 import pytest
 
 import workbench as wb
-from notebooks.record import NOTEBOOKS, execute, replay
+from notebooks.record import NOTEBOOKS, TRAINING, execute, replay
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
-@each_notebook
+@pytest.mark.parametrize("path", sorted({*NOTEBOOKS} - {*TRAINING}), ids=lambda path: path.stem)
 def test_a_lesson_runs_from_its_recording_with_no_model(path):
     notebook = replay(path, "import sys; assert 'transformers' not in sys.modules")
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
@@ -39,9 +39,8 @@ def test_an_exercise_fails_as_set_and_passes_with_its_solution(path):
 @each_notebook
 def test_a_lesson_runs_live(path, tmp_path):
     small = {"WORKBENCH_SMALL": "1", "WORKBENCH_MODEL": "HuggingFaceTB/SmolLM2-135M-Instruct"}
-    notebook = execute(
-        path, tmp_path / "home", tmp_path, "assert model.history()[0].source != 'recording'", **small
-    )
+    live = [] if path in TRAINING else ["assert model.history()[0].source != 'recording'"]
+    notebook = execute(path, tmp_path / "home", tmp_path, *live, **small)
     assert any(
         "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     )

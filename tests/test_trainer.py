@@ -1,6 +1,7 @@
 """The trainer, on tiny real models on the best device. Stock peft is the oracle."""
 
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -134,6 +135,14 @@ def test_the_loss_is_on_the_target_and_not_on_what_is_given(model):
     assert first == pytest.approx(mean_loss(model), abs=1e-3)
 
 
+def test_among_labels_the_loss_is_that_of_the_classifier(model):
+    solver = wb.classify(model, PROMPT, ["good", "bad"])
+    wanted = [-math.log(solver(row).probs[row.target]) for _, row in REVIEWS.iterrows()]
+    tuned = training.fine_tune(model, RECORDS, steps=2, batch_size=100, among_labels=True)
+    assert tuned.training.losses[0] == pytest.approx(sum(wanted) / len(wanted), abs=1e-3)
+    assert tuned.training.losses[1] < tuned.training.losses[0]
+
+
 def test_a_batch_in_parts_trains_like_a_whole_one(folder, monkeypatch):
     model = wb.LocalModel(folder, dtype="float32", cache=False)
     whole = METHODS["prefix"](model, RECORDS, steps=3).training.losses
@@ -232,6 +241,7 @@ def test_a_model_without_gradients_is_refused_before_any_work(method):
         ([Record("so", " warm", ((0, 5),))], {}, "No record has a token"),
         ([RECORDS[0], Record("It", " warm" * 3000)], {}, "Record 1 has 3,001 tokens"),
         (RECORDS, {"learning_rate": float("nan")}, "learning_rate=nan"),
+        (RECORDS[:2], {"among_labels": True}, "all begin alike"),
         (RECORDS, {"epochs": 0}, "epochs=0"),
         (RECORDS, {"steps": 2.5}, "steps=2.5"),
         (RECORDS, {"rank": 10_000}, "from 1 to 512"),

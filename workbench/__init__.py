@@ -7,6 +7,9 @@ from workbench import answers, biases, calibration, instructions, lessons
 from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, PromptTooLong, SetupError, Stopped
 from workbench.evaluation import Comparison, Comparisons, Run, compare, evaluate, load_run
+from workbench.evaluation.estimating import estimate
+from workbench.evaluation.judging import agreement, judge
+from workbench.evaluation.reports import report
 from workbench.models import (
     LocalEmbedder,
     LocalModel,
@@ -21,7 +24,19 @@ from workbench.prompts import Prompt
 from workbench.solvers import Answer, answer, classify
 
 if TYPE_CHECKING:
-    from workbench import agents, programs, reasoning, retrieval, routing, search, selection, tools
+    from workbench import (
+        agents,
+        programs,
+        reasoning,
+        retrieval,
+        routing,
+        search,
+        selection,
+        tools,
+        training,
+        tuning,
+    )
+    from workbench.tuning import load_recipe, tune
     from workbench.widgets import Playground
 
 __all__ = [
@@ -43,6 +58,7 @@ __all__ = [
     "SetupError",
     "Stopped",
     "agents",
+    "agreement",
     "answer",
     "answers",
     "biases",
@@ -52,22 +68,29 @@ __all__ = [
     "compare",
     "dataset_names",
     "default_model",
+    "estimate",
     "evaluate",
     "instructions",
     "job",
+    "judge",
     "lessons",
     "load_dataset",
     "load_documents",
     "load_instructions",
+    "load_recipe",
     "load_run",
     "programs",
     "read_examples",
     "reasoning",
+    "report",
     "retrieval",
     "routing",
     "search",
     "selection",
     "tools",
+    "training",
+    "tune",
+    "tuning",
 ]
 
 if not TYPE_CHECKING:
@@ -78,6 +101,8 @@ if not TYPE_CHECKING:
             from workbench.widgets import Playground
 
             return Playground
+        if name in ("tune", "load_recipe"):
+            return getattr(import_module("workbench.tuning"), name)
         if name in __all__:  # every other name there is a package of techniques
             return import_module(f"workbench.{name}")
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")

@@ -164,16 +164,22 @@ def _shared(a: Run, b: Run, columns: Sequence[str]) -> list[tuple[int, int]]:
     return [(i, in_b[key]) for key, i in _positions(a, columns).items() if key in in_b]
 
 
+def matched(a: Run, b: Run) -> tuple[list[tuple[int, int]], list[str]]:
+    """The positions of the items that both runs have, and what a reader should know about that."""
+    columns = [name for name in a.examples.columns if name in b.examples.columns]
+    if shared := _shared(a, b, columns):
+        return shared, []
+    # A column that the prompt shows may be the thing changed.
+    shared = _shared(a, b, [name for name in ("input", "target") if name in columns])
+    return shared, ["Other columns differ, so items are paired by input and target alone."]
+
+
 def _pair(a: Run, b: Run) -> Comparison:
     if a.metric != b.metric:
         raise SetupError(
             f"{a.name} was scored by {a.metric} and {b.name} by {b.metric}. Use run.rescore(metric) on one."
         )
-    columns = [name for name in a.examples.columns if name in b.examples.columns]
-    notes = []
-    if not (shared := _shared(a, b, columns)):  # a column that the prompt shows may be the thing changed
-        shared = _shared(a, b, [name for name in ("input", "target") if name in columns])
-        notes.append("Other columns differ, so items are paired by input and target alone.")
+    shared, notes = matched(a, b)
     if not shared:
         raise SetupError(f"{a.name} and {b.name} have no item in common. Evaluate both on the same table.")
     scored = [(i, j) for i, j in shared if a.results[i].score is not None and b.results[j].score is not None]

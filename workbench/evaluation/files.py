@@ -88,6 +88,21 @@ def _table(stored: dict[str, Any]) -> pd.DataFrame:
     )
 
 
+def save_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a table as a run holds its examples."""
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(_plain(table.to_dict("split"))), encoding="utf-8")
+
+
+def load_table(path: Path) -> pd.DataFrame:
+    try:
+        return _table(json.loads(path.read_bytes()))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise SetupError(
+            f"{path} is not a whole saved table. Restore it, or run its version again."
+        ) from error
+
+
 def load(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The fields of a run, and those of each of its results."""
     try:

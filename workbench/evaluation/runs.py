@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COLUMNS = ("answer", "score", "status", "tokens", "seconds", "error")
+UNJUDGED = "The metric's own call failed. "
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,16 @@ class Result:
 
 
 def judge(answer: Answer, row: Item, metric: metrics.Metric | None, seconds: float) -> Result:
+    if answer.status == "ok" and (answer.error or "").startswith(UNJUDGED):
+        answer = replace(answer, error=None)
     if metric is None or (metric in metrics.METRICS.values() and not cell_text(row["target"]).strip()):
         return Result(answer, answer.status, None, seconds)
     if answer.status != "ok":
         return Result(answer, answer.status, 0.0, seconds)
-    score = metric(answer, row)
+    try:
+        score = metric(answer, row)
+    except ModelError as error:  # the answer is kept, so that it can be scored again
+        return Result(replace(answer, error=f"{UNJUDGED}{error}"), "failed", 0.0, seconds)
     if not isinstance(score, Real | np.bool_) or math.isinf(score):
         raise SetupError(f"The metric gave {score!r:.60}. Make it return a finite number, True or False.")
     return (
@@ -112,7 +118,7 @@ class Run:
         """This run, for a method that builds on its score. It raises if any item failed or is unfinished."""
         if self.stopped:
             raise self._cause or Stopped(self.stopped)
-        if errors := [answer.error for answer in self.answers if answer and answer.status == "failed"]:
+        if errors := [each.answer.error for each in self.results if each.answer and each.status == "failed"]:
             raise ModelError(f"{len(errors):,} of {len(self):,} items failed. The first: {errors[0]}")
         return self
 
@@ -146,7 +152,7 @@ class Run:
         )
 
     def rescore(self, metric: str | metrics.Metric) -> "Run":
-        """The same answers under another metric. This makes no call."""
+        """The same answers under another metric. Only a metric that calls a model makes any call."""
         name, function = metrics.resolve(metric)
         if function in metrics.METRICS.values():
             self._need_targets()

@@ -179,16 +179,20 @@ class Model(ABC):
             raise PromptTooLong(
                 f"The prompt has {size:,} characters, and the limit is {calls.MAX_CHARACTERS:,}. Shorten it."
             )
-        started = time.perf_counter()
+        started, rehearse = time.perf_counter(), scope.current().rehearse
 
         def log(reply: dict[str, Any], **outcome: Any) -> Call:
             request = {"model": self.name, "prompt": prompt, "parameters": parameters}
             call = Call.from_json(reply | request | outcome | {"seconds": time.perf_counter() - started})
-            self._history.append(call)
+            if rehearse is None:
+                self._history.append(call)
             for trace in scope.current().traces:
                 trace.calls.append(call)
             return call
 
+        if rehearse is not None:
+            key = cache.key_of(self._identity, [prompt, parameters])
+            return log(rehearse(self, key, prompt, parameters))
         try:
             reply, source = self._remember([prompt, parameters], lambda: compute().to_json())
         except Exception as error:
@@ -206,7 +210,10 @@ class Model(ABC):
         with scope.holding(lock):
             if found := cache.lookup(key):
                 return found
-            cache.store(key, value := compute())
+            value = compute()
+            # An estimate keeps facts about the model, but nothing about prompts that may never be sent.
+            if isinstance(question, str) or scope.current().rehearse is None:
+                cache.store(key, value)
             return value, "live"
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.errors import Stopped
-from workbench.models.calls import Call
+from workbench.models.calls import Call, Text
 
 if TYPE_CHECKING:
     from workbench.models.spending import Budget
@@ -49,6 +49,8 @@ class Scope:
     on_text: Callable[[str], None] | None = None
     downloads: bool = True
     sample: Sample | None = None
+    rehearse: Callable[[Any, str, Text, dict[str, Any]], dict[str, Any]] | None = None
+    """In an estimate, it takes each call (model, cache key, prompt, parameters), and none is sent."""
 
     @property
     def stopped(self) -> bool:

@@ -72,7 +72,7 @@ def descend(
             state = replace(
                 state,
                 losses=(*state.losses, loss),
-                tokens=state.tokens + sum(len(record.ids) + network.virtual for record in batch),
+                tokens=state.tokens + sum(map(network.cost, batch)),
                 seconds=state.seconds + time.perf_counter() - started,
             )
             updating = False

@@ -26,6 +26,8 @@ MAX_TOKENS = 2048
 """In one record. The backward pass keeps some megabytes for each."""
 PASS_TOKENS = {"cpu": 512, "mps": 1024, "cuda": 4096}
 """A batch goes through in parts of this size, which bounds the memory and the wait for Stop."""
+PADDING = 200
+"""Tokens that take a CPU about as long as one more pass does."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Network:
 
     def __init__(self, base: LocalModel, records: Sequence[Record] = (), seed: int = 0) -> None:
         self.base, self.seed, self.virtual = base, seed, 0
+        self._kind = ""
+        self._rivals: Tensor | None = None
         self.device, dtype = loading.placed(base._device, base._dtype)
         if not scope.current().downloads:
             base._files.require_weights()
@@ -90,7 +94,7 @@ class Network:
 
     def add(self, kind: str, **settings: Any) -> None:
         """Add peft's parameters of this kind. They are drawn on the CPU, and so alike for every device."""
-        self.virtual = settings.get("num_virtual_tokens", 0)
+        self._kind, self.virtual = kind, settings.get("num_virtual_tokens", 0)
         self._check_lengths()
         config = peft.get_peft_config({"peft_type": kind, "task_type": "CAUSAL_LM", **settings})
         with loading.without_bars(), torch.random.fork_rng(devices=[]):
@@ -108,6 +112,20 @@ class Network:
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: each for name, each in self.model.named_parameters() if each.requires_grad}
 
+    def cost(self, record: Encoded) -> int:
+        """The tokens that go through the layers. A prefix's do not."""
+        return len(record.ids) + self.virtual * (self._kind != "PREFIX_TUNING")
+
+    def compete(self) -> None:
+        """From now on, the first token of a target has only those of the other targets as rivals."""
+        firsts = sorted({record.ids[record.learnt[0]] for record in self.records if record.learnt})
+        if len(firsts) < 2:
+            raise SetupError(
+                "among_labels=True needs targets that begin differently, and these all begin alike. "
+                "Add examples of another label, or leave the option out."
+            )
+        self._rivals = torch.tensor(firsts, device=self.device)
+
     def backward(self, batch: Sequence[Encoded], weights: Sequence[float]) -> float:
         """Add the gradient of the records' summed losses, each times its weight, and give that sum."""
         total = 0.0
@@ -123,9 +141,10 @@ class Network:
         """Records of like length together, because a CPU pays for padding in full."""
         most, on_cpu = PASS_TOKENS.get(self.device.type, 1024), self.device.type == "cpu"
         part, width = list[int](), 0
-        for at in sorted(range(len(batch)), key=lambda at: -len(batch[at].ids)):
-            size = len(batch[at].ids) + self.virtual
-            if part and ((len(part) + 1) * width > most or (on_cpu and size < 0.7 * width)):
+        for done, at in enumerate(sorted(range(len(batch)), key=lambda at: -len(batch[at].ids))):
+            size = self.cost(batch[at])
+            wasteful = on_cpu and (width - size) * (len(batch) - done) > PADDING
+            if part and (wasteful or (len(part) + 1) * width > most):
                 yield part
                 part = []
             width = width if part else size
@@ -140,8 +159,12 @@ class Network:
         rows, places = torch.tensor(wanted, device=self.device).T
         with self._only(rows, places - width):
             given = ids[:, :-1]
-            logits = self.model(input_ids=given, attention_mask=torch.ones_like(given)).logits[0]
-        losses = nn.functional.cross_entropy(logits.float(), ids[rows, places], reduction="none")
+            logits = self.model(input_ids=given, attention_mask=torch.ones_like(given)).logits[0].float()
+        if self._rivals is not None:
+            first = places == places.new_tensor([record.learnt[0] for record in batch])[rows]
+            other = first.new_ones(logits.shape[1]).index_fill(0, self._rivals, False)
+            logits = logits.masked_fill(first[:, None] & other, -torch.inf)
+        losses = nn.functional.cross_entropy(logits, ids[rows, places], reduction="none")
         return losses @ losses.new_tensor(weights)[rows]
 
     @contextmanager

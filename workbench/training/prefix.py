@@ -27,7 +27,7 @@ def prefix_tuning(
     start: str = START,
     tokens: int | None = None,
     hidden: int = 128,
-    learning_rate: float = 1e-3,
+    learning_rate: float = 5e-4,
     **options: Any,
 ) -> TrainedModel:
     """`hidden` is the width of the MLP. The other options are those of `prompt_tuning`."""

@@ -25,7 +25,7 @@ def prompt_tuning(
     *,
     start: str = START,
     tokens: int | None = None,
-    learning_rate: float = 0.03,
+    learning_rate: float = 0.02,
     **options: Any,
 ) -> TrainedModel:
     """The vectors begin as the embeddings of `start`. The other options are those of `fine_tune`."""

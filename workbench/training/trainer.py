@@ -60,12 +60,14 @@ def fine_tune(
     batch_size: int = 8,
     rank: int = 8,
     seed: int = 0,
+    among_labels: bool = False,
     progress: bool | Progress = True,
 ) -> TrainedModel:
     """LoRA (Hu et al. 2021): learn a change of low `rank` to each linear layer, from the base weights.
 
     It takes `steps` batches or, without that, `epochs` passes over the records. After Stop or a crash,
     the same call goes on from the last checkpoint. Once it has finished, the same call returns at once.
+    With `among_labels`, a target has only to beat the other targets, which is all that `wb.classify` asks.
     """
     rank = check_size("rank", rank, 1, MAX_RANK)
 
@@ -84,6 +86,7 @@ def fine_tune(
         learning_rate=learning_rate,
         batch_size=batch_size,
         seed=seed,
+        among_labels=among_labels,
         progress=progress,
     )
 
@@ -98,6 +101,7 @@ def train(
     epochs: float = 3,
     batch_size: int = 8,
     seed: int = 0,
+    among_labels: bool = False,
     progress: bool | Progress = True,
 ) -> TrainedModel:
     require_gradients(model)
@@ -114,7 +118,7 @@ def train(
     )
     scope.current().check()
 
-    plan = method.name, method.settings, steps, float(learning_rate), size, seed
+    plan = method.name, method.settings, steps, float(learning_rate), size, seed, bool(among_labels)
     key = cache.key_of(adapters.FORMAT, base._identity, list(map(astuple, listed)), plan)
     folder = paths.home() / "trainings" / key
     with telling(progress, steps) as tell:
@@ -128,6 +132,8 @@ def train(
             from workbench.training.network import Network
 
         network = Network(base, listed, seed)
+        if among_labels:
+            network.compete()
         method.adapt(network)
         begun = Training(method.name, steps, key=key)
         done = descend(network, begun, float(learning_rate), size, folder / CHECKPOINT, tell)

@@ -16,14 +16,17 @@ def quality_and_tokens(trials: pd.DataFrame, tested: pd.DataFrame, percent: bool
     scale, figure = 100 if percent else 1, Chart(figsize=(9, 3.9), layout="constrained")
     left, *right = figure.subplots(1, 1 + bool(len(tested)), sharex=True, sharey=True, squeeze=False)[0]
     names = list(tested["run"]) or [trials["candidate"].iloc[0]]
-    for trial in rows_of(trials)[::-1]:
+    for place, trial in enumerate(rows_of(trials), 1):
         at = names.index(trial["candidate"]) if trial["candidate"] in names else None
         look = (
             {"color": "#BBBBBB"} if at is None else {"color": SHADES[at], "marker": MARKERS[at], "zorder": 3}
         )
         size = 12 + 70 * trial["items"] / trials["items"].max()
-        left.scatter(trial["tokens"], scale * trial["score"], size, **look)  # type: ignore[arg-type]
-    _frame(left, "In the search (larger markers saw more rows)")
+        left.scatter(trial["tokens"], scale * trial["score"], size, **look)
+        left.annotate(
+            str(place), (trial["tokens"], scale * trial["score"]), (6, -3), textcoords="offset points", size=8
+        )
+    _frame(left, "In the search, by place (larger markers saw more rows)")
     left.set_ylabel("Score (%)" if percent else "Score")
     for axes in right:
         for at, run in enumerate(rows_of(tested)):

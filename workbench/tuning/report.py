@@ -129,7 +129,11 @@ class Tuned:
             if status not in ("right", "wrong", "ok")
         ]
         own = self.test_run.notes[:4] if self.test_run else []
-        return [*self.remarks[:1], sizes, *self.remarks[1:], *troubles, *own]
+        several = len(self.comparisons) > 1
+        holm = [
+            f"Verdicts are corrected for {len(self.comparisons)} comparisons (Holm); intervals are not."
+        ] * several
+        return [*self.remarks[:1], sizes, *self.remarks[1:], *holm, *troubles, *own]
 
     @property
     def table(self) -> pd.DataFrame:

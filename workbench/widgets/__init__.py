@@ -2,6 +2,7 @@
 
 from workbench.widgets.answer_view import AnswerView, probability_bars
 from workbench.widgets.chain_panel import ChainPanel
+from workbench.widgets.choice_panel import ChoicePanel
 from workbench.widgets.comparison_view import ComparisonView
 from workbench.widgets.data_picker import DataPicker
 from workbench.widgets.document_panels import HopPanel, RetrievalPanel
@@ -21,13 +22,18 @@ from workbench.widgets.program_panel import ProgramPanel
 from workbench.widgets.prompt_panel import PromptPanel
 from workbench.widgets.results import ResultsTable
 from workbench.widgets.routing_panel import RoutingPanel
+from workbench.widgets.toolformer_panel import ToolformerPanel
 from workbench.widgets.trace_panel import TracePanel
+from workbench.widgets.training_panel import TrainingPanel
 from workbench.widgets.trial import Trial
-from workbench.widgets.versions import Version, VersionStore
+from workbench.widgets.tune_panel import TunePanel
+from workbench.widgets.tuner import Tuner
+from workbench.widgets.versions import Version, VersionStore, load_version
 
 __all__ = [
     "AnswerView",
     "ChainPanel",
+    "ChoicePanel",
     "ComparisonView",
     "DataPicker",
     "HopPanel",
@@ -48,9 +54,14 @@ __all__ = [
     "ResultsTable",
     "RetrievalPanel",
     "RoutingPanel",
+    "ToolformerPanel",
     "TracePanel",
+    "TrainingPanel",
     "Trial",
+    "TunePanel",
+    "Tuner",
     "Version",
     "VersionStore",
+    "load_version",
     "probability_bars",
 ]

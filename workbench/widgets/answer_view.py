@@ -34,12 +34,15 @@ def probability_bars(probs: Mapping[str, float], target: str | None = None, most
 
 
 class AnswerView(w.HTML):  # type: ignore[misc]
-    """With `calls`, it also shows each exact prompt and reply. `answer` is the one on show."""
+    """With `calls`, it also shows each exact prompt and reply, and with `working` any rationale.
 
-    def __init__(self, calls: bool = False) -> None:
+    `answer` is the one on show.
+    """
+
+    def __init__(self, calls: bool = False, working: bool = False) -> None:
         super().__init__()
         styled(self, "answer")
-        self._calls = calls
+        self._calls, self._working = calls, working
         self.clear()
 
     def clear(self, hint: str = "") -> None:
@@ -60,7 +63,11 @@ class AnswerView(w.HTML):  # type: ignore[misc]
     def show(self, answer: wb.Answer, target: str | None = None) -> None:
         self.answer = answer
         parts = [self._outcome(answer, target), say("quiet", facts(answer))]
+        if self._working and answer.rationale and answer.status == "ok":
+            parts.insert(0, div("sent", say("text", answer.rationale)))
         parts += [say("warning", note) for note in answer.notes]
+        if answer.status == "ok" and answer.error:
+            parts.append(say("error", answer.error))
         if self._calls:
             parts += map(_call, answer.calls)
         self.value = div("stack", *parts)

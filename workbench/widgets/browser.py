@@ -1,6 +1,6 @@
-"""The three controls that ipywidgets lacks. Their scripts, in `static/`, only ever set text."""
+"""The controls that ipywidgets lacks. Their scripts, in `static/`, only ever set text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import anywidget
@@ -9,11 +9,17 @@ import traitlets
 from workbench.widgets.parts import asset
 
 PAGE = 200
+MOST_AT_ONCE = 1000
 CELL_CHARACTERS = 240
+
+Line = tuple[int, str | list[str], Sequence[str]]
 
 
 class Table(anywidget.AnyWidget):
-    """Rows to click. `selected` is the key of the chosen one, or None."""
+    """Rows to click. `selected` is the key of the chosen one, or None.
+
+    More rows come on request. With `paged`, a long table turns pages instead, so the browser holds only one.
+    """
 
     _esm = asset("table.js")
     header = traitlets.List[str]().tag(sync=True)
@@ -21,33 +27,68 @@ class Table(anywidget.AnyWidget):
     footer = traitlets.Unicode().tag(sync=True)
     selected = traitlets.Int(None, allow_none=True).tag(sync=True)
 
-    def __init__(self) -> None:
+    page = traitlets.Int().tag(sync=True)
+    pages = traitlets.Int(1).tag(sync=True)
+
+    def __init__(self, paged: bool = False) -> None:
         super().__init__()
-        self._all: Sequence[tuple[int, str, Sequence[str]]] = ()
-        self.on_msg(lambda *_: self._page(len(self.rows) + PAGE))
+        self._paged = paged
+        self._all: Sequence[Line] = ()
+        self.on_msg(lambda _, asked, __: self._send_rows(len(self.rows) + PAGE, asked.get("page", 0)))
 
-    def fill(
-        self, header: Sequence[str], rows: Sequence[tuple[int, str, Sequence[str]]], least: int = 0
-    ) -> None:
-        """Each row is its key, a tone for its last cell (`good`, `bad`, `odd` or none), and its cells.
+    def fill(self, header: Sequence[str], rows: Sequence[Line], least: int = 0, stay: bool = False) -> None:
+        """Each row is its key, a tone (`good`, `bad`, `odd`, none) for its last cell or each, and its cells.
 
-        A long table comes in pages, of which the first has at `least` that many rows.
+        At `least` that many rows are shown at first. With `stay`, the reader keeps their place.
         """
         self._all = rows
         with self.hold_sync():
             self.header = list(header)
-            self._page(max(PAGE, least))
+            self._send_rows(max(PAGE, least, len(self.rows) * stay), self.page * stay)
 
-    def _page(self, most: int) -> None:
-        self.rows = [
-            {"key": key, "tone": tone, "cells": [shortened(cell) for cell in cells]}
-            for key, tone, cells in self._all[:most]
-        ]
-        self.footer = f"Show more ({most:,} of {len(self._all):,})" if len(self._all) > most else ""
+    def _send_rows(self, most: int, page: int) -> None:
+        paged = self._paged and len(self._all) > MOST_AT_ONCE
+        with self.hold_sync():
+            self.pages = -(-len(self._all) // PAGE) if paged else 1
+            self.page = min(max(page, 0), self.pages - 1)
+            shown = self._all[self.page * PAGE :][:PAGE] if paged else self._all[:most]
+            self.rows = [
+                {"key": key, "tone": tone, "cells": [shortened(cell) for cell in cells]}
+                for key, tone, cells in shown
+            ]
+            more = not paged and len(self._all) > most
+            self.footer = f"Show more ({most:,} of {len(self._all):,})" * more
 
 
 def shortened(cell: str) -> str:
     return cell if len(cell) <= CELL_CHARACTERS else cell[:CELL_CHARACTERS] + "…"
+
+
+class Checklist(anywidget.AnyWidget):
+    """Boxes to tick. `value` holds the names of the ticked ones."""
+
+    _esm = asset("checklist.js")
+    title = traitlets.Unicode().tag(sync=True)
+    options = traitlets.List[list[str]]().tag(sync=True)
+    value = traitlets.List[str]().tag(sync=True)
+
+    def offer(self, titles: Mapping[str, str]) -> None:
+        """List these names by their titles. Those that were ticked stay so."""
+        with self.hold_sync():
+            self.options = [[name, title] for name, title in titles.items()]
+            self.value = [name for name in titles if name in self.value]
+
+
+class Snippet(anywidget.AnyWidget):
+    """Code on show."""
+
+    _esm = asset("snippet.js")
+    text = traitlets.Unicode().tag(sync=True)
+
+    def copy(self, text: str) -> None:
+        """Show `text`, and put it on the clipboard if the browser allows that."""
+        self.text = text
+        self.send({"copy": text})
 
 
 class Secret(anywidget.AnyWidget):

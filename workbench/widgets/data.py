@@ -4,10 +4,12 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import pandas as pd
 
 import workbench as wb
+from workbench.datasets import guess_columns
 from workbench.items import cell_text, fingerprint, require_columns
 from workbench.widgets.parts import count
 
@@ -22,6 +24,7 @@ class Data:
     items: pd.DataFrame
     pool: pd.DataFrame
     set_aside: bool = False
+    corrected: int = 0
 
     @cached_property
     def targets(self) -> list[str]:
@@ -30,12 +33,18 @@ class Data:
         return [text for cell in cells if (text := cell_text(cell).strip())]
 
     @property
+    def whole(self) -> pd.DataFrame:
+        """The items and then the pool."""
+        return pd.concat([self.items, *[self.pool] * bool(len(self.pool))], ignore_index=True)
+
+    @property
     def summary(self) -> str:
         items = count(len(self.items), "item")
         if not self.targets:
-            return f"{items} without targets: answers are not scored, and there are no demonstrations."
-        pool = count(len(self.pool), "other row")
-        return f"{items} to score; {pool} {'set aside ' * self.set_aside}for demonstrations."
+            return f"{items} without targets, so no demonstrations. Rate the answers, or let a model judge."
+        pool = f"{count(len(self.pool), 'other row')} {'set aside ' * self.set_aside}for demonstrations"
+        corrected = f"; {count(self.corrected, 'target')} corrected" * bool(self.corrected)
+        return f"{items} to score; {pool}{corrected}."
 
 
 def part(name: str, examples: pd.DataFrame, demos: pd.DataFrame | None = None) -> Data:
@@ -66,6 +75,23 @@ def named(name: str) -> Data:
         with suppress(ValueError):
             return part(name, test, wb.load_dataset(name, split))
     return part(name, test)
+
+
+def given(examples: pd.DataFrame | str | Path | None, demos: pd.DataFrame | None) -> Data:
+    """The data that a panel's arguments name."""
+    if examples is None:
+        examples = "tickets"
+    if isinstance(examples, pd.DataFrame):
+        ready = "input" in examples and ("target" in examples or guess_columns(examples)[1] is None)
+        return part("your table", examples if ready else wb.read_examples(examples), demos)
+    if isinstance(examples, str) and not Path(examples).suffix:
+        return named(examples) if demos is None else part(examples, wb.load_dataset(examples), demos)
+    if isinstance(examples, str | Path):
+        return part(Path(examples).name, wb.read_examples(examples), demos)
+    raise wb.SetupError(
+        f"The examples must be a DataFrame, a set's name or a path, not {type(examples).__name__}. "
+        "Write wb.Playground(examples, model), or wb.Playground(model=model)."
+    )
 
 
 def _key(text: object) -> bytes:

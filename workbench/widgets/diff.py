@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 from workbench import markup
+from workbench.tuning.settings import ORDERS, REASONING, SELECTORS
 from workbench.widgets.parts import div, say
 from workbench.widgets.tasks import TASKS
 from workbench.widgets.versions import Version
@@ -38,6 +39,9 @@ def version_diff(a: Version, b: Version) -> str:
         before, after = getattr(a.settings.prompt, name), getattr(b.settings.prompt, name)
         if before != after:
             parts.append(div("", say("label", title), div("text", text_diff(before, after))))
+    if a.settings.rubric != b.settings.rubric:
+        rubrics = text_diff(a.settings.rubric, b.settings.rubric)
+        parts.append(div("", say("label", "Rubric"), div("text", rubrics)))
     for (title, before), after in zip(_knobs(a).items(), _knobs(b).values(), strict=True):
         if before != after:
             change = div("", f"<del>{markup.text(before)}</del> → <ins>{markup.text(after)}</ins>")
@@ -54,6 +58,12 @@ def _knobs(version: Version) -> dict[str, object]:
     return {
         "Shots": settings.shots,
         "Seed": settings.seed,
+        "Selector": SELECTORS[settings.selector],
+        "Order": ORDERS[settings.order],
+        "Reasoning": REASONING[settings.reasoning],
+        "Calibration": "On" if settings.calibrate else "Off",
+        "Votes": settings.votes,
+        "Judge": settings.judge or "none",
         "Send as": settings.prompt.format,
         "Separator": repr(settings.prompt.separator),
         "Task": TASKS[settings.task],

@@ -1,6 +1,7 @@
 """Choosing a model: the given one, one to run here, or one on a server."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 import ipywidgets as w
 
@@ -15,11 +16,18 @@ GIVEN, OTHER, SERVER = "given", "other", "server"
 class ModelPicker(Part):
     """`choice` is the menu, which a panel places. This part holds the fields that some choices need."""
 
-    def __init__(self, model: wb.Model, on_change: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, model: wb.Model, on_change: Callable[[], None] = lambda: None, others: Iterable[wb.Model] = ()
+    ) -> None:
         super().__init__("model")
         self._on_change = on_change
         self._models = {GIVEN: model}
         self._keys: dict[str, str] = {}
+        self._known: dict[str, wb.Model | None] = {}
+        for each in (model, *others):
+            name = describe(each)
+            self._known[f"{name} ({len(self._known) + 1})" if name in self._known else name] = each
+        self._known |= {name: None for name in SMALL if name not in self._known}
         options = [(short_name(model.name), GIVEN)]
         options += [(short_name(name), name) for name in SMALL if name != model.name or not _is_local(model)]
         options += [("Another local model…", OTHER), ("A server (OpenAI, Ollama, vLLM)…", SERVER)]
@@ -39,6 +47,23 @@ class ModelPicker(Part):
         if (model := self._models.get(self.choice.value)) is None:
             raise NotChosen('No model is chosen yet. Fill in its fields and press "Use this model".')
         return model
+
+    @property
+    def known(self) -> dict[str, str]:
+        """The names and titles of the models that were given, are in the menu, or have been set up in it."""
+        shorts = {name: short_name(model.name if model else name) for name, model in self._known.items()}
+        uses = Counter(shorts.values())
+        return {name: short if uses[short] == 1 else name for name, short in shorts.items()}
+
+    @property
+    def current(self) -> str | None:
+        """The chosen model's name among the `known`."""
+        model = self._models.get(self.choice.value)
+        return describe(model) if model else None
+
+    def named(self, name: str) -> wb.Model:
+        """One of the `known`. A local one that is not chosen holds its weights only while the caller does."""
+        return self.model if name == self.current else self._known[name] or wb.LocalModel(name)
 
     @property
     def is_local(self) -> bool:
@@ -65,6 +90,7 @@ class ModelPicker(Part):
         self._models.pop(choice, None)
         try:
             self._models[choice] = self._on_server() if choice == SERVER else self._here()
+            self._known[describe(self.model)] = self.model if choice == SERVER else None
             self.notice.tell(f"Using {self.model.name}.")
         finally:
             self._on_change()
@@ -81,6 +107,10 @@ class ModelPicker(Part):
         # A key stays with the address that it was typed for, and goes to no other.
         key = self._keys[address] = self.key.take() or self._keys.get(address, "")
         return wb.OpenAIModel(name, address or None, api_key=key or None)
+
+
+def describe(model: wb.Model) -> str:
+    return f"{model.name} at {model.base_url}" if isinstance(model, wb.OpenAIModel) else model.name
 
 
 def short_name(name: str) -> str:

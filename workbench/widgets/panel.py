@@ -28,7 +28,8 @@ class Panel(Part):
         _panels.add(self)
 
     def lay_out(self, *sections: Any) -> None:
-        stylesheet = w.HTML(f"<style>{asset('panel.css')}{asset('lessons.css')}</style>")
+        rules = "".join(asset(f"{name}.css") for name in ("panel", "lessons", "playground"))
+        stylesheet = w.HTML(f"<style>{rules}</style>")
         show(stylesheet, False)
         self.children = (*sections, self.notice, stylesheet)
 

@@ -10,12 +10,14 @@ import workbench as wb
 from workbench import markup
 from workbench.demos import Demos
 from workbench.items import Item
+from workbench.programs.writing import Programmer
 from workbench.prompts import Preview
 from workbench.widgets.jobs import Latest
 from workbench.widgets.parts import Part, div, say
 
 DELAY = 0.2
 NOT_DOWNLOADED = "The model is not downloaded yet, so this lacks its chat template and its token count."
+NO_EMBEDDER = "The selector's embedder is not downloaded yet, so this lacks the demonstrations."
 
 
 class Previewable(Protocol):
@@ -47,7 +49,11 @@ class PreviewPane(Part):
                 return exact()
             except wb.DownloadNeeded:
                 rough = without_model()
-                return replace(rough, notes=(*rough.notes, NOT_DOWNLOADED))
+                return (
+                    rough
+                    if NO_EMBEDDER in rough.notes
+                    else replace(rough, notes=(*rough.notes, NOT_DOWNLOADED))
+                )
 
         self._latest.submit(compute, self._show, on_error=self._blank)
 
@@ -56,7 +62,12 @@ class PreviewPane(Part):
 
         def without_model() -> Preview:
             solver = build()
-            return solver.prompt.preview(item, solver.demos)
+            try:
+                if isinstance(solver, Programmer):
+                    return solver.rough_preview(item)
+                return solver.prompt.preview(item, solver.demos)
+            except wb.DownloadNeeded:
+                return replace(solver.prompt.preview(item), notes=(NO_EMBEDDER,))
 
         self.refresh(lambda: build().preview(item), without_model)
 

@@ -1,56 +1,58 @@
 """A run's results: its score, a table to filter, and the exact prompt and reply of any row."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 import ipywidgets as w
 
 import workbench as wb
 from workbench import markup
-from workbench.evaluation.runs import Result
+from workbench.evaluation.reports import TONES, outcome, said
 from workbench.items import cell_text, rows_of
 from workbench.widgets.answer_view import AnswerView
 from workbench.widgets.browser import Table
 from workbench.widgets.parts import Part, column, div, field, row, say, show, styled
 
 ALL = "all"
-TONES = {"right": "good", "wrong": "bad", "partly right": "odd", "answered": "plain", "unfinished": "plain"}
-
-
-def outcome(result: Result) -> str:
-    if result.status != "ok":
-        return result.status
-    if result.score is None:
-        return "answered"
-    return "right" if result.score >= 1 else "partly right" if result.score > 0 else "wrong"
+RATED = {True: "good", False: "bad", None: ""}
 
 
 class ResultsTable(Part):
-    """Shows `run`, which `show` sets."""
+    """Shows `run`, which `show` sets, and a person's `ratings` of its rows, which `rate` sets."""
 
     def __init__(self) -> None:
         super().__init__("results")
         self.run: wb.Run | None = None
         self._rows: list[tuple[str, str, str, str]] = []
+        self.ratings: Sequence[bool | None] = ()
         self._score = w.HTML()
         self.only = field("Show", w.Dropdown(options=[ALL]), "inline")
         self.search = field("Search", w.Text(placeholder="Input, target or answer"), "inline grow")
-        self.table, self.detail = Table(), AnswerView(calls=True)
+        self.table, self.detail = Table(paged=True), AnswerView(calls=True)
         self._item, self._empty = w.HTML(), w.HTML(say("quiet", "No row matches."))
         listing = column(row(self.only, self.search), self.table, self._empty, classes="listing")
-        self._body = row(listing, column(self._item, self.detail, classes="detail"), classes="split")
-        self.children = (styled(self._score, "score"), self._body, self.notice)
+        self._side = column(self._item, self.detail, classes="detail")
+        self._body = row(listing, self._side, classes="split")
+        self.children: tuple[Any, ...] = (styled(self._score, "score"), self._body, self.notice)
         self.watch(self._filter, self.only, self.search)
         self.watch(self._open, self.table, trait="selected")
         self.show(None)
 
-    def show(self, run: wb.Run | None) -> None:
-        self.run = run
+    def add(self, under_score: Any, beside_row: Any) -> None:
+        """Make room for two more widgets."""
+        self.children = (self._score, under_score, self._body, self.notice)
+        self._side.children = (self._item, beside_row, self.detail)
+
+    def show(self, run: wb.Run | None, stay: bool = False) -> None:
+        """With `stay`, the chosen row and the page are kept, as for the same run scored again."""
+        self.run, self.ratings = run, [None] * len(run or ())
         show(self._body, run is not None)
         if run is None:
-            self._score.value = ""
+            self._score.value, self._rows = "", []
             return
         self._rows = [
-            (cell_text(example["input"]), cell_text(example.get("target")), _said(result), outcome(result))
+            (cell_text(example["input"]), cell_text(example.get("target")), said(result), outcome(result))
             for example, result in zip(rows_of(run.examples), run.results, strict=True)
         ]
         tally = Counter(cells[-1] for cells in self._rows)
@@ -61,18 +63,30 @@ class ResultsTable(Part):
                 (f"all ({len(run):,})", ALL),
                 *((f"{k} ({n:,})", k) for k, n in tally.items()),
             ]
-            self.only.value, self.table.selected = kept, None
-        self._filter()
+            self.only.value, self.table.selected = kept, self.table.selected if stay else None
+        self._filter(stay)
         self._open()
 
-    def _filter(self) -> None:
-        sought = self.search.value.strip().casefold()
+    def rate(self, ratings: Sequence[bool | None]) -> None:
+        """Show these ratings, one for each row, in a column of their own."""
+        if ratings and ratings != self.ratings:
+            self.ratings = ratings
+            self._filter(stay=True)
+
+    def _filter(self, stay: bool = False) -> None:
+        sought, results = self.search.value.strip().casefold(), self.run.results if self.run else ()
+        rated = any(rating is not None for rating in self.ratings)
+
+        def shown(position: int, cells: tuple[str, ...]) -> list[str]:
+            result = f"{results[position].score:.2f}" if cells[-1] == "partly right" else cells[-1]
+            return [*cells[:-1], *[RATED[self.ratings[position]]] * rated, result]
+
         rows = [
-            (position, TONES.get(cells[-1], "odd"), cells)
+            (position, TONES.get(cells[-1], "odd"), shown(position, cells))
             for position, cells in enumerate(self._rows)
             if self.only.value in (ALL, cells[-1]) and any(sought in cell.casefold() for cell in cells[:-1])
         ]
-        self.table.fill(["Input", "Target", "Answer", "Result"], rows)
+        self.table.fill(["Input", "Target", "Answer", *["You"] * rated, "Result"], rows, stay=stay)
         show(self._empty, not rows)
 
     def _open(self) -> None:
@@ -91,18 +105,10 @@ class ResultsTable(Part):
             self.detail.show(result.answer, target or None)
 
 
-def _said(result: Result) -> str:
-    """The answer or, where there is none, what came instead."""
-    if (answer := result.answer) is None:
-        return ""
-    if answer.status == "ok":
-        return cell_text(answer.value)
-    return answer.error or (answer.calls[-1].reply_text if answer.calls else "")
-
-
 def _headline(run: wb.Run, tally: Counter[str]) -> str:
     figure, _, rest = run.summary.partition(" (")
     pills = (say(f"pill {TONES.get(name, 'odd')}", f"{n:,} {name}") for name, n in sorted(tally.items()))
-    notes = [f"Metric: {run.metric or 'none'}.", f"{run.cost}.", *run.notes[:6]]
+    apart = ", apart from the judge's" * (run.metric or "").startswith("judged by ")
+    notes = [f"Metric: {run.metric or 'none'}.", f"{run.cost}{apart}.", *run.notes[:6]]
     line = div("figures", say("figure", figure), div("", markup.text(rest.replace(")", ""))), *pills)
     return line + say("quiet", " ".join(notes))

@@ -1,33 +1,37 @@
-"""The kinds of task, how to tell them from the targets, and the solver that a panel's settings make."""
+"""What a panel's controls say, and the run that they make."""
 
-import json
-import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 import workbench as wb
-from workbench.prompts import literal
+from workbench import routing, tuning
+from workbench.evaluation.judging import Judge
+from workbench.evaluation.metrics import Metric
+from workbench.evaluation.running import Progress
+from workbench.items import cell_text, rows_of
+from workbench.routing.metrics import REFERENCE
+from workbench.solvers import Solver
+from workbench.tuning import tasks
+from workbench.tuning.tasks import guess_task as guess_task
+from workbench.tuning.tasks import labels_of as labels_of
+from workbench.tuning.tasks import starting_prompt as starting_prompt
 from workbench.widgets.data import Data
 from workbench.widgets.parts import count
-from workbench.widgets.preview import Previewable
 
-TASKS = {
-    "label": "Pick a label",
-    "number": "Give a number",
-    "exact": "Free text, exact match",
-    "f1": "Free text, word overlap (F1)",
-    "json": "JSON, field by field",
-}
+TASKS = tasks.TASKS | {"similarity": "Free text, similar meaning", "judge": "Free text, a model judges"}
 """By the name of the metric that scores each."""
 
-MOST_LABELS = 100
-_NUMBER = re.compile(r"[-+−]?[$€£]?\d[\d,]*(\.\d+)?%?")
+REPLY_TOKENS, WORKING_TOKENS = 128, 256
+"""The usual room for an answer, and for a chain or a program."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All that the user has set, apart from the model and the data. Only the task `label` has `labels`."""
+    """All that the user has set, apart from the model and the data.
+
+    Only the task `label` has `labels`. Only `judge` has a `rubric`, and in `judge` the name of its model.
+    """
 
     prompt: wb.Prompt
     task: str
@@ -36,72 +40,103 @@ class Settings:
     seed: int
     max_tokens: int
     items: int
+    selector: str = "at_random"
+    order: str = "chosen"
+    calibrate: bool = False
+    reasoning: str = "direct"
+    votes: int = 1
+    rubric: str = ""
+    judge: str = ""
 
-    def solver(self, model: wb.Model, data: Data) -> Previewable:
+    @property
+    def technique(self) -> tuning.Settings:
+        shared = ("selector", "shots", "order", "seed", "calibrate", "reasoning", "votes", "max_tokens")
+        options = {name: getattr(self, name) for name in shared}
+        return tuning.Settings(solver_task(self.task), self.prompt, self.labels, **options)
+
+    def solver(self, model: wb.Model, data: Data) -> Solver:
+        return self.checked(data).build(model, data.pool)
+
+    def checked(self, data: Data) -> tuning.Settings:
+        """The technique, unless `data` or the labels fall short of it."""
         if self.shots > len(data.pool):
             raise wb.SetupError(
                 f"{count(self.shots, 'shot')} asked for, but {data.name} has {count(len(data.pool), 'row')} "
                 "for demonstrations. Lower Shots, or add rows with targets."
             )
-        demos = wb.selection.at_random(data.pool, self.shots, self.seed) if self.shots else None
-        if self.task != "label":
-            return wb.answer(model, self.prompt, demos, max_tokens=self.max_tokens)
-        if len(self.labels) < 2:
+        if self.task == "label" and len(self.labels) < 2:
             raise wb.SetupError(
                 f"Picking a label needs two or more, and there {'is one' if self.labels else 'are none'}. "
                 "Type them under Labels, parted by commas, or choose another task."
             )
-        return wb.classify(model, self.prompt, self.labels, demos)
+        return self.technique
 
 
-def labels_of(targets: Sequence[str]) -> tuple[str, ...]:
-    """Each label once, in its commonest letter case.
-
-    >>> labels_of(["bug", "Bug", "bug", "Billing"])
-    ('Billing', 'bug')
-    """
-    spelling = {text.casefold(): text for text, _ in reversed(Counter(targets).most_common())}
-    return tuple(spelling[key] for key in sorted(spelling))
+def solver_task(task: str) -> str:
+    """To a solver, all free text is alike, however it is scored."""
+    return task if task in tasks.TASKS else "f1"
 
 
-def guess_task(targets: Sequence[str]) -> str:
-    """
-    >>> guess_task(["yes", "no", "yes"]), guess_task(["12", "1,250", "-3.5"]), guess_task(['{"a": 1}'])
-    ('label', 'number', 'json')
-    >>> guess_task(["1", "5", "3"] * 9), guess_task(["Paris", "Rome"])
-    ('label', 'exact')
-    """
-    if not targets:
-        return "exact"
-    if all(map(_is_object, targets)):
-        return "json"
-    kinds = len(labels_of(targets))
-    if all(map(_NUMBER.fullmatch, targets)):
-        return "label" if 2 <= kinds <= min(10, len(targets) / 4) else "number"
-    if 2 <= kinds <= min(MOST_LABELS, 0.7 * len(targets)) and max(map(len, targets)) <= 60:
-        return "label"
-    return "f1" if sum(len(text.split()) for text in targets) > 4 * len(targets) else "exact"
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A run that has not begun. Making one refuses what would fail on every item."""
+
+    settings: Settings
+    model: wb.Model
+    data: Data
+    judge: Judge | None = None
+
+    def __post_init__(self) -> None:
+        self.settings.checked(self.data)
+
+    @property
+    def solver(self) -> Solver:
+        return self.settings.solver(self.model, self.data)
+
+    @property
+    def items(self) -> pd.DataFrame:
+        items = scorable(self.data.items, self.settings.task).head(self.settings.items)
+        if items.empty:
+            raise wb.SetupError(
+                f"Similarity needs reference answers, and {self.data.name} has no target or {REFERENCE}. "
+                "Let a model judge instead, or run another task and type targets under Results."
+            )
+        return items
+
+    @property
+    def metric(self) -> str | Metric | None:
+        if self.settings.task == "similarity":
+            return routing.similarity()
+        return self.judge or (self.settings.task if self.data.targets and "target" in self.items else None)
+
+    def run(self, progress: Progress) -> wb.Run:
+        return wb.evaluate(self.solver, self.items, self.metric, progress=progress)
+
+    def to_tune(self) -> tuple[wb.Model, pd.DataFrame, wb.Prompt, dict[str, object]]:
+        """The arguments of `wb.tune`, which parts all the rows that have a target in its own way."""
+        settings, rows = self.settings, tuning.worked(self.data.whole, "target")
+        if rows.empty:
+            raise wb.SetupError(
+                f"Tune needs targets, and {self.data.name} has none. Choose its target column, or type some "
+                "under Results."
+            )
+        options: dict[str, object] = {
+            "task": solver_task(settings.task),
+            "labels": settings.labels or None,
+            "metric": None if settings.task in tasks.TASKS else self.metric,
+            "max_tokens": max(settings.max_tokens, WORKING_TOKENS),
+            "seed": settings.seed,
+        }
+        return self.model, scorable(rows, settings.task), settings.prompt, options
 
 
-def starting_prompt(
-    task: str, labels: Sequence[str], targets: Sequence[str], context: bool = False
-) -> wb.Prompt:
-    """A plain prompt to improve on. With `context`, it shows that column first."""
-    template, instruction = "Question: {input}\nAnswer: {target}", "Answer briefly."
-    if task == "label":
-        listed = f" The labels are: {', '.join(labels)}." if 2 <= len(labels) <= 20 else ""
-        template, instruction = "Text: {input}\nLabel: {target}", f"Label the text.{listed}"
-    elif task == "json":
-        keys = dict.fromkeys(key for text in filter(_is_object, targets[:50]) for key in json.loads(text))
-        listed = f" with the keys {', '.join(keys)}" if keys else ""
-        template, instruction = "Text: {input}\nJSON: {target}", f"Reply with one JSON object{listed}."
-    elif task == "number":
-        instruction = "Answer with a number."
-    return wb.Prompt("Context: {context}\n" * context + template, literal(instruction))
-
-
-def _is_object(text: str) -> bool:
-    try:
-        return text.startswith("{") and bool(json.loads(text))
-    except (ValueError, RecursionError):
-        return False
+def scorable(table: pd.DataFrame, task: str) -> pd.DataFrame:
+    """For similarity, the rows with a reference: their own, or else their target. Otherwise all."""
+    if task != "similarity":
+        return table
+    references = [
+        cell_text(row.get(REFERENCE)).strip() or cell_text(row.get("target")).strip()
+        for row in rows_of(table.filter([REFERENCE, "target"]))
+    ]
+    table = table.assign(**{REFERENCE: references})
+    return table[table[REFERENCE] != ""]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import workbench as wb
 from workbench.items import Row, cell_text
+from workbench.solvers import Solver
 from workbench.widgets.answer_view import AnswerView
 from workbench.widgets.item_picker import ItemPicker
 from workbench.widgets.jobs import Job, JobRunner
@@ -12,14 +13,17 @@ from workbench.widgets.preview import Previewable, PreviewPane
 
 
 class Trial(Part):
-    """`build` makes the solver from the panel's controls. Call `refresh` whenever one of those changes."""
+    """`build` makes the solver from the panel's controls. Call `refresh` whenever one of those changes.
 
-    def __init__(self, build: Callable[[], Previewable]) -> None:
+    Where the solver to try wraps that one, as a vote does, `tried` makes it.
+    """
+
+    def __init__(self, build: Callable[[], Previewable], tried: Callable[[], Solver] | None = None) -> None:
         super().__init__("trial")
-        self._build = build
+        self._build, self._tried = build, tried or build
         self._picker = picker = ItemPicker(self.refresh)
         self.input, self.previous, self.next = picker.input, picker.previous, picker.next
-        self.pane, self.view = PreviewPane(), AnswerView()
+        self.pane, self.view = PreviewPane(), AnswerView(working=True)
         self.runner = JobRunner("Try it", self._prepare, on_end=self.refresh_preview)
         self.children = (row(self.pane, column(picker, self.runner, self.view), classes="split"), self.notice)
 
@@ -41,7 +45,7 @@ class Trial(Part):
         self.pane.follow(self._build, self.item)
 
     def _prepare(self) -> Job:
-        solver, item = self._build(), self.item
+        solver, item = self._tried(), self.item
         self.view.clear()
         self.view.remove_class("wb-stale")
 

@@ -1,0 +1,152 @@
+"""What would a run cost? The solver is walked through its items, and no request is sent.
+
+A call that the cache holds gets its real reply. A new one is counted, and gets a blank of the greatest
+length that it allows. A blank states no answer, so a method of several steps goes its longest way.
+"""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from workbench.errors import SetupError
+from workbench.evaluation import metrics
+from workbench.evaluation.running import Progress, each
+from workbench.items import Row, require_columns, rows_of
+from workbench.models import LocalModel, Model, OpenAIModel, cache, scope
+from workbench.models.calls import Completion, Reply, Score, Text
+from workbench.models.hosted.prices import Usage
+from workbench.models.spending import Cost
+from workbench.solvers import Answer, Solver, solve
+
+_LETTERS = str.maketrans("0123456789", "ghijklmnop")
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """The new `calls`, with their `tokens` and price. `cached` more calls are stored already, and free.
+
+    Every reply is counted at its limit. `upper_bound` says that the calls, too, may turn out fewer.
+    `exact_counts` says that prompts were counted by the model's tokenizer. `failed` items raised an error.
+    """
+
+    calls: int
+    cached: int
+    tokens: int
+    usd: float | None
+    upper_bound: bool
+    exact_counts: bool
+    failed: int = 0
+
+    def __repr__(self) -> str:
+        parts = ["No new calls"]
+        if self.calls:
+            price = "price unknown" if self.usd is None else _dollars(self.usd) if self.usd else "free"
+            parts = [
+                f"{'At most ' * self.upper_bound}{self.calls:,} new call{'s' * (self.calls != 1)}",
+                f"up to {'about ' * (not self.exact_counts)}{self.tokens:,} tokens",
+                price,
+            ]
+        parts += [f"{self.cached:,} already stored"] * bool(self.cached)
+        parts += [f"{self.failed:,} items raised an error, so calls may be missing"] * bool(self.failed)
+        return " · ".join(parts)
+
+
+def _dollars(usd: float) -> str:
+    """
+    >>> _dollars(0.00003), _dollars(0.01234), _dollars(1234.5)
+    ('under $0.0001', '$0.0123', '$1,234.50')
+    """
+    return "under $0.0001" if usd < 1e-4 else f"${usd:.4f}" if usd < 1 else f"${usd:,.2f}"
+
+
+class Rehearsal:
+    """Counts the calls of all that it `walk`s through. A call that several of them share counts once."""
+
+    def __init__(self, rough: bool = False) -> None:
+        self._rough, self._lock = rough, threading.Lock()
+        self._new: dict[object, Cost] = {}
+        self._cached: set[str] = set()
+        self._seen: Counter[str] = Counter()
+
+    def walk(
+        self,
+        solver: Solver,
+        examples: pd.DataFrame,
+        metric: str | metrics.Metric | None = None,
+        progress: bool | Progress = False,
+    ) -> None:
+        require_columns(examples, "examples", "input")
+        if not callable(solver):
+            raise SetupError(f"{solver!r:.60} is not a solver. Build one with wb.classify or wb.answer.")
+        function = None if metric is None else metrics.resolve(metric)[1]
+
+        def item(row: Row) -> list[str]:
+            with scope.trace() as log:
+                answer = solve(solver, row, catch=True)
+                blanks = [call.completion for call in log.calls if call.source == "live" and call.completion]
+                if function and function not in metrics.METRICS.values():
+                    if answer.status == "ok":
+                        function(answer, row)
+                    elif blanks:  # the real reply may be readable
+                        function(Answer(blanks[-1].text), row)
+            return ["failed"] * (answer.status == "failed") + ["steps"] * bool(blanks and log.calls[1:])
+
+        with scope.changed(rehearse=self._reply, on_text=None):
+            self._seen.update(fact for facts in each(item, rows_of(examples), progress, 1) for fact in facts)
+
+    @property
+    def estimate(self) -> Estimate:
+        new, seen = sum(self._new.values(), Cost()), self._seen
+        doubts = bool(seen["steps"]), not seen["rough"], seen["failed"]
+        return Estimate(new.calls, len(self._cached), new.tokens, new.usd, *doubts)
+
+    def _reply(self, model: Model, key: str, prompt: Text, parameters: dict[str, Any]) -> dict[str, Any]:
+        if model.cache and (found := cache.lookup(key)):
+            self._cached.add(key)
+            return dict(found[0], source=found[1])
+        rough = self._rough or not model.exact_counts
+        cost = _worst(model, prompt, parameters, rough)
+        with self._lock:
+            self._new[key if model.cache else object()] = cost
+            self._seen["rough"] += rough
+        if "continuations" in parameters:
+            return Reply(scores=(Score(-1.0, (-1.0,)),) * len(parameters["continuations"])).to_json()
+        # Its first word is its own, for real replies differ, and so do the calls that follow from them.
+        blank = key[:8].translate(_LETTERS) + " the" * parameters["max_tokens"]
+        return Reply(completion=Completion(blank)).to_json()
+
+
+def _worst(model: Model, prompt: Text, parameters: dict[str, Any], rough: bool) -> Cost:
+    def count(text: Text) -> int:
+        return Model.count_tokens(model, text) if rough else model.count_tokens(text)
+
+    endings = parameters.get("continuations", ())
+    if not isinstance(model, OpenAIModel):
+        tokens = count(prompt) + parameters.get("max_tokens", 0) + sum(map(count, endings))
+        return Cost(1, tokens, 0.0 if isinstance(model, LocalModel) else None)
+    if endings:  # a server reads the prompt again for each
+        usage = Usage(sum(count(prompt) + count(ending) for ending in endings), len(endings))
+    else:
+        to_reason = model._reasoning_tokens * model._dialect.reasons
+        usage = Usage(count(model.render(prompt)), parameters["max_tokens"] + to_reason)
+    return Cost(1, usage.prompt + usage.completion, model._usd(usage))
+
+
+def estimate(
+    solver: Solver,
+    examples: pd.DataFrame,
+    metric: str | metrics.Metric | None = None,
+    *,
+    progress: bool | Progress = True,
+) -> Estimate:
+    """What `evaluate` would spend on the same arguments. Pass the `metric` if it calls a model.
+
+    No text is generated or scored, and no weights of a language model load. All else in a solver does run,
+    such as its embedder and its tools. To be sure of a limit, run under `wb.budget`.
+    """
+    rehearsal = Rehearsal()
+    rehearsal.walk(solver, examples, metric, progress)
+    return rehearsal.estimate

@@ -1,0 +1,149 @@
+"""A model as the judge of free text, and how far its verdicts agree with a person's."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import SetupError
+from workbench.evaluation import stats
+from workbench.evaluation.runs import Run
+from workbench.items import Item, Row, as_item, cell_text
+from workbench.models import Model, scope
+from workbench.prompts import Preview, Prompt
+from workbench.solvers import Answer, classify
+from workbench.solvers.classifying import Classifier
+
+RUBRIC = "A good answer is correct, and does what the request asks."
+INSTRUCTION = "Judge an answer by this rubric, and reply with yes or no.\n\nRubric: "
+QUESTION = "Answer to judge: {answer}\nDoes the answer meet the rubric, yes or no?\nVerdict: {target}"
+FEWEST_RATINGS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    model: Model
+    rubric: str
+
+    @property
+    def __name__(self) -> str:
+        """Runs are compared only if their metrics have one name, so two judges or rubrics never are."""
+        stamp = hashlib.sha256(self.rubric.encode(errors="replace")).hexdigest()[:6]
+        return f"judged by {self.model.name}, rubric {stamp}"
+
+    def __call__(self, answer: Answer, row: Item) -> float:
+        verdict = self.verdict(answer, row)
+        return float(verdict.value == "yes") if verdict.status == "ok" else math.nan
+
+    def verdict(self, answer: Answer | str, row: "str | Item") -> Answer:
+        """The judge's own answer, `yes` or `no`, with its exact prompt and reply."""
+        solver, fields = self._case(answer, row)
+        with scope.changed(sample=None, on_text=None):
+            return solver(fields)
+
+    def preview(self, answer: Answer | str, row: "str | Item") -> Preview:
+        """Exactly what the judge would be sent. This makes no call."""
+        solver, fields = self._case(answer, row)
+        return solver.preview(fields)
+
+    def _case(self, answer: Answer | str, row: "str | Item") -> tuple[Classifier, Row]:
+        prompt, fields = case(self.rubric, answer, row)
+        return classify(self.model, prompt, ("yes", "no")), fields
+
+
+def case(rubric: str, answer: Answer | str, row: "str | Item") -> tuple[Prompt, Row]:
+    """The judge's prompt for one answer, and the fields to fill it with."""
+    fields = as_item(row)
+    given = () if isinstance(row, str) else (row.get("gold_reference"), row.get("target"))
+    reference = next(filter(None, (cell_text(cell).strip() for cell in given)), "")
+    lines = ["Context: {context}"] * bool(cell_text(fields.get("context")))
+    lines += ["Request: {input}", *["Reference answer: {reference}"] * bool(reference), QUESTION]
+    said = answer.value if isinstance(answer, Answer) else answer
+    return Prompt("\n".join(lines), INSTRUCTION + rubric), fields | {"answer": said, "reference": reference}
+
+
+def judge(model: Model, rubric: str = RUBRIC) -> Judge:
+    """A metric: 1 if `model` says that an answer meets `rubric`, and else 0, at one call an item.
+
+    It reads the row's `input` and `context`, and its `gold_reference` or `target` if it has one.
+    The rubric can name any other column in braces. Check the verdicts with `agreement` before you trust them.
+    """
+    if not isinstance(model, Model):
+        raise SetupError(
+            f"The judge must be a model, not {type(model).__name__}. "
+            "Make one with wb.LocalModel(name) or wb.OpenAIModel(name)."
+        )
+    if not isinstance(rubric, str) or not rubric.strip():
+        raise SetupError(f"The rubric is {rubric!r:.60}. Say in a sentence or two what a good answer does.")
+    return Judge(model, rubric.strip())
+
+
+@dataclass(frozen=True, repr=False)
+class Agreement:
+    """The items that both a metric and a person judged, counted by what each of them said."""
+
+    both_good: int
+    both_bad: int
+    too_lenient: int
+    too_strict: int
+
+    @property
+    def items(self) -> int:
+        return self.both_good + self.both_bad + self.too_lenient + self.too_strict
+
+    @property
+    def share(self) -> float:
+        return (self.both_good + self.both_bad) / self.items if self.items else math.nan
+
+    @property
+    def interval(self) -> stats.Interval:
+        """The 95% interval of `share`."""
+        return stats.wilson(self.both_good + self.both_bad, self.items) if self.items else (math.nan,) * 2
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's: 1 for full agreement, and 0 for what chance gives, or a judge that always says the same.
+
+        >>> round(Agreement(20, 15, 10, 5).kappa, 2), Agreement(9, 0, 1, 0).kappa
+        (0.4, 0.0)
+        """
+        passed, liked = self.both_good + self.too_lenient, self.both_good + self.too_strict
+        apart_by_chance = passed * (self.items - liked) + liked * (self.items - passed)
+        apart = self.items * (self.too_lenient + self.too_strict)
+        return 1 - apart / apart_by_chance if apart_by_chance else math.nan
+
+    def __repr__(self) -> str:
+        if not self.items:
+            return "No answer has both a verdict and a rating yet."
+        low, high = self.interval
+        kappa = "" if math.isnan(self.kappa) else f"; kappa {self.kappa:.2f}, where 0 is chance"
+        few = f" Rate at least {FEWEST_RATINGS}, good and bad, before you trust this."
+        return (
+            f"The judge agrees on {self.both_good + self.both_bad:,} of {self.items:,} rated answers "
+            f"({self.share:.0%}, 95% interval {low:.0%} to {high:.0%}{kappa}). "
+            f"It passed {self.too_lenient:,} rated bad, and failed {self.too_strict:,} rated good."
+        ) + few * (self.items < FEWEST_RATINGS or math.isnan(self.kappa))
+
+
+def agreement(run: Run, ratings: Iterable[bool | None]) -> Agreement:
+    """How far `run`'s verdicts match `ratings`: for each row, True (good), False (bad) or None."""
+    given = list(ratings)
+    if len(given) != len(run):
+        raise SetupError(
+            f"There are {len(given):,} ratings for {len(run):,} rows. Give one for each, None where unrated."
+        )
+    if not run.in_percent or run.metric is None:
+        raise SetupError("Agreement needs scores that are 0 or 1. Use run.rescore(wb.judge(model, rubric)).")
+    found: Counter[tuple[bool, bool]] = Counter()
+    for result, rating in zip(run.results, given, strict=True):
+        if pd.api.types.is_scalar(rating) and pd.isna(rating):
+            continue
+        if not isinstance(rating, int | float | np.generic) or rating not in (0, 1):
+            raise SetupError(f"{rating!r:.60} is not a rating. Give True (good), False (bad) or None.")
+        if result.status == "ok" and result.score is not None:
+            found[bool(result.score), bool(rating)] += 1
+    return Agreement(found[True, True], found[False, False], found[True, False], found[False, True])
