@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -92,4 +92,4 @@ def read(folder: Path) -> tuple[Adapter, Training]:
 
 
 def training_of(stored: dict[str, Any]) -> Training:
-    return Training(**stored | {"losses": tuple(map(float, stored["losses"]))})
+    return replace(Training(**stored), losses=tuple(map(float, stored["losses"])))

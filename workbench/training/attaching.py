@@ -52,7 +52,7 @@ def _with_lora(model: Any, config: dict[str, Any], tensors: dict[str, Tensor]) -
         )
     if ends != (model.get_input_embeddings(), model.get_output_embeddings()):
         raise ValueError("it changes the embeddings or the output layer")
-    outcome = peft.set_peft_model_state_dict(wrapped, tensors)
+    outcome: Any = peft.set_peft_model_state_dict(wrapped, tensors)
     if odd := [*outcome.unexpected_keys, *(name for name in outcome.missing_keys if "lora_" in name)]:
         raise ValueError(f"only one of them has {odd[0]}")
     # In 16 bits, merging would round a small change away.

@@ -21,7 +21,7 @@ _BEGUN = re.compile(r"\[(?P<name>\w+)\((?P<argument>[^\n]*)\) ?\Z")
 
 
 def as_tools(tools: Tools) -> list[Tool]:
-    listed = list(tools) if isinstance(tools, list | tuple) else [tools]
+    listed: list[Any] = list(tools) if isinstance(tools, list | tuple) else [tools]
     made = [one if isinstance(one, Tool) else tool(one) for one in listed]
     names = [one.name for one in made]
     if not names or len(set(names)) < len(names) or not all(re.fullmatch(r"\w+", name) for name in names):

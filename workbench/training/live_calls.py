@@ -124,7 +124,7 @@ def _choices(reply: Completion) -> list[tuple[str, dict[str, float]]]:
             "The model gave no probabilities for its tokens, which top_k needs. Pass top_k=None, "
             'or use wb.LocalModel("HuggingFaceTB/SmolLM2-360M-Instruct").'
         )
-    choices, at = [], 0
+    choices, at = list[tuple[str, dict[str, float]]](), 0
     for token, likeliest in zip(reply.tokens, reply.top_logprobs, strict=True):
         found = -1 if "\ufffd" in token or not token else reply.text.find(token, at)
         if found > at:

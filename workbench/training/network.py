@@ -42,7 +42,7 @@ def encode(model: LocalModel, record: Record) -> Encoded:
     """The same tokens as `model.score(record.prompt, [record.target])` reads."""
     tokenizer = model._tokenizer
     if not record.prompt:
-        start, target = [], record.target
+        start, target = list[int](), record.target
         ending, spans = tokenizer.encode(target)[1], tokenizer.spans(target, special=True)
     else:
         prompt, [target] = _space_first(model._checked(record.prompt), [record.target])

@@ -40,7 +40,7 @@ def require_gradients(model: Model) -> None:
     """Refuse, before any work, a model that cannot be trained here."""
     base_of(model)
     if missing := [name for name in ("torch", "transformers", "peft") if find_spec(name) is None]:
-        raise SetupError(f"Training needs {missing[0]}. In the project's folder, run: pip install '.[local]'")
+        raise SetupError(f'Training needs {missing[0]}. Run: pip install "prompt-workbench[local]"')
 
 
 def check_size(name: str, value: int, least: int, most: int) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import ipywidgets as w
+import pandas as pd
 
 import workbench as wb
 from workbench import markup
@@ -35,9 +36,9 @@ class ToolformerPanel(Panel):
     `candidates` are the calls on show, and `kept` those that pass the slider.
     """
 
-    def __init__(self, model: wb.Model, texts: Examples, tools: Annotators) -> None:
+    def __init__(self, model: wb.Model, texts: "Examples | pd.Series[str]", tools: Annotators) -> None:
         super().__init__()
-        rows = items_of(list(texts) if getattr(texts, "ndim", 0) == 1 else texts)
+        rows = items_of(list(texts) if isinstance(texts, pd.Series) else texts)
         self._model, self._edited = model, {one.tool.name: one for one in annotators_of(tools)}
         self.candidates: list[Candidate] = []
         self._text = self._calls = ""
@@ -126,7 +127,7 @@ def _view(text: str, candidates: Sequence[Candidate], threshold: float) -> str:
         return say("verdict odd", "The model would open no call in this text. Try another tool or prompt.")
     chosen = kept(candidates, threshold)
     ordered = sorted(candidates, key=lambda one: (one.position, -one.gain))
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for one in (one for one in ordered if one.losses):
         tone, sign = ("good", "✓") if one in chosen else ("plain", "✗")
         call = markup.text(written(one.call, f"{one.result:.60}{'…' * (len(one.result) > 60)}").strip())

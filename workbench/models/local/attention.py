@@ -26,6 +26,7 @@ PADDED = 6144
 """The most keys that a group of decoding rows copies out of the pool, beyond its first row's."""
 COPY_BYTES = 25 << 20
 """Nor more than this in one layer: glibc maps a block of over 32 MB afresh each time, page by page."""
+CACHE_BYTES = 2 << 20
 IGNORED = {"dropout", "position_ids", "use_cache", "output_attentions", "output_router_logits"}
 
 
@@ -182,21 +183,40 @@ def _attend(query: Tensor, keys: Tensor, values: Tensor, group: Group) -> Tensor
     """`query` and the result are (key heads, tokens, queries per key head, size)."""
     heads, capacity, _ = keys.shape
     starts = torch.arange(0, heads * capacity, capacity, device=keys.device)[:, None]
+    shared = starts + group.shared
 
-    def gather(pool: Tensor, slots: Tensor) -> Tensor:
-        rows = pool.flatten(0, 1).index_select(0, (starts + slots.flatten()).flatten())
-        return rows.view(heads, *slots.shape, pool.shape[-1])
+    def with_shared(each: Tensor, rows: Tensor) -> Tensor:
+        return torch.bmm(each.flatten(1, 2), rows).view(*each.shape[:3], rows.shape[-1])
 
-    def with_shared(each: Tensor, shared: Tensor) -> Tensor:
-        return torch.bmm(each.flatten(1, 2), shared).view(*each.shape[:3], shared.shape[-1])
-
-    scores = with_shared(query, gather(keys, group.shared).mT).add_(group.shared_mask[:, None])
+    scores = with_shared(query, _rows(keys, shared).mT).add_(group.shared_mask[:, None])
     if group.own is None or group.own_mask is None:
-        return with_shared(scores.softmax(-1), gather(values, group.shared))
-    own_scores = (query @ gather(keys, group.own).mT).add_(group.own_mask[:, None])
-    weights = torch.cat([scores, own_scores], -1).softmax(-1)
+        return with_shared(scores.softmax(-1), _rows(values, shared))
+    own = starts[..., None] + group.own
+    weights = torch.cat([scores, _own_scores(query, keys, own).add_(group.own_mask[:, None])], -1).softmax(-1)
     on_shared, on_own = weights.tensor_split([len(group.shared)], -1)
-    return (on_own @ gather(values, group.own)).add_(with_shared(on_shared, gather(values, group.shared)))
+    return _own_sum(on_own, values, own).add_(with_shared(on_shared, _rows(values, shared)))
+
+
+def _rows(pool: Tensor, places: Tensor) -> Tensor:
+    """A copy of the pool's rows at `places`, which count through one head's slots after another's."""
+    return pool.flatten(0, 1).index_select(0, places.flatten()).view(*places.shape, pool.shape[-1])
+
+
+def _own_scores(query: Tensor, keys: Tensor, places: Tensor) -> Tensor:
+    """A CPU takes a few heads at a time, so that their copy is still in its cache when it is read."""
+    heads = max(1, CACHE_BYTES // (places[0].numel() * keys[0, 0].nbytes)) if keys.is_cpu else len(keys)
+    parts = zip(query.split(heads), places.split(heads), strict=True)
+    return torch.cat([part @ _rows(keys, at).mT for part, at in parts])
+
+
+def _own_sum(weights: Tensor, values: Tensor, places: Tensor) -> Tensor:
+    """Where each value is read only once, a CPU is quicker to sum them in place than to copy them first."""
+    if weights.shape[2] > 1 or not values.is_cpu:
+        return weights @ _rows(values, places)
+    sums = torch.nn.functional.embedding_bag(
+        places.flatten(0, 1), values.flatten(0, 1), mode="sum", per_sample_weights=weights.flatten(0, 2)
+    )
+    return sums.view(*weights.shape[:3], -1)
 
 
 AttentionInterface.register(NAME, attend)
