@@ -72,7 +72,7 @@ def claims(model, items=42):
     yield against(runs, "Act", "Accuracy, %")
 
 
-def play(make, model, items=20):
+def play(make, model, items=10):
     game = raw(make())
     react = agents.react(model, game, max_tokens=TOKENS)
     solvers = {

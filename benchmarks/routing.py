@@ -6,42 +6,22 @@ python -m benchmarks.routing [bfcl] [references] [diagnostic]
 only the 360M one. Replies are cached, so a second start resumes. No method sees a test item's answer.
 """
 
-import sys
 from dataclasses import replace
 
 import workbench as wb
-from benchmarks.running import main
-from benchmarks.tables import accuracy, markdown, table
+from benchmarks.running import main, report, run_all, scores
+from benchmarks.tables import accuracy, markdown
 from benchmarks.workloads import LARGE, SMALL
 from workbench import routing
 from workbench.routing.picks import NO_TOOL
 
-BFCL_EACH = 40
+WORKERS = 16
+BFCL_EACH = 30
 """Rows with a right tool, and as many without."""
-
-
-def scores(run):
-    return run.table.score.to_numpy()
-
-
-def run_all(solvers, test, metric):
-    runs = {}
-    for name, solver in solvers.items():
-        runs[name] = wb.evaluate(solver, test, metric, name=name, workers=8, progress=False).whole()
-        print(runs[name], file=sys.stderr, flush=True)
-    return runs
-
-
-def report(runs, measure, more):
-    return table({name: [scores(run)] for name, run in runs.items()}, more, measure)
 
 
 def counted(runs, *statuses):
     return [str(sum(run.counts.get(status, 0) for status in statuses)) for run in runs.values()]
-
-
-def tokens(runs):
-    return {"Tokens an item": [f"{run.table.tokens.mean():,.0f}" for run in runs.values()]}
 
 
 def by_type(runs):
@@ -60,9 +40,9 @@ def bfcl():
         "Written": routing.select_per_row(model),
         "By score": routing.select_per_row(model, by_score=True),
     }
-    runs = run_all(solvers, test, routing.routing_accuracy)
+    runs = run_all(solvers.items(), test, routing.routing_accuracy, WORKERS)
     failures = {"Routing failures": counted(runs, "unparsed", "truncated")}
-    yield report(runs, "Routing accuracy, %", by_type(runs) | failures | tokens(runs))
+    yield report(runs, "Routing accuracy, %", by_type(runs) | failures)
 
 
 def tracker():
@@ -71,11 +51,9 @@ def tracker():
 
 def referenced():
     """The questions with the large model's answers, from the one big prompt. Its run comes with them."""
-    solver, questions = (
-        routing.one_prompt(wb.LocalModel(LARGE, memory_gb=6), *tracker()),
-        wb.load_dataset("tracker_questions"),
-    )
-    [run] = run_all({"Reference": solver}, questions, routing.routing_accuracy).values()
+    solver = routing.one_prompt(wb.LocalModel(LARGE, memory_gb=6), *tracker(), by_score=True)
+    questions = wb.load_dataset("tracker_questions")
+    [run] = run_all([("Reference", solver)], questions, routing.routing_accuracy, WORKERS).values()
     return routing.with_references(questions, solver, progress=False), run
 
 
@@ -108,14 +86,14 @@ def diagnostic():
         "One prompt": routing.one_prompt(model, *tracker()),
         "Two stages": routing.two_stage(model, *tracker()),
     }
-    runs = run_all(solvers, test, metric)
+    runs = run_all(solvers.items(), test, metric, WORKERS)
     routes = {name: routing.routes_of(run) for name, run in runs.items()}
     yield f"{len(test)} questions, {metric.__name__}"
     lost = {"No answer": counted(runs, "unparsed", "truncated")}
-    yield report(runs, "Similarity × 100", by_type(runs) | lost | tokens(runs))
+    yield report(runs, "Similarity × 100", by_type(runs) | lost)
     failures = {"Routing failures": counted(routes, "unparsed", "truncated")}
     yield report(routes, "Routing accuracy, %", by_type(routes) | failures)
-    yield report({name: facts(run) for name, run in runs.items()}, "Holds the fact, %", {})
+    yield report({name: facts(run) for name, run in runs.items()}, "Holds the fact, %")
 
 
 if __name__ == "__main__":

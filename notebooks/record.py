@@ -1,8 +1,8 @@
 """Renew the lessons' recordings and saved outputs: `make recordings`, or name some notebooks.
 
 Each runs twice. The first run is live, and its cache becomes the recording. The second has only that
-recording, must need nothing else, and gives the outputs that are saved. A lesson that trains has
-no recording, so it runs once, live.
+recording, must need nothing else, and gives the outputs that are saved. A lesson that trains runs
+once, live, and only one with a teacher model keeps a recording.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from workbench.models.cache import write_recording
 FOLDER = Path(__file__).parent
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 TRAINING = [path for path in NOTEBOOKS if path.name.startswith(("12_", "13_", "14_"))]
+TAUGHT = "13_self_training"
 RECORDINGS = FOLDER.parent / "data" / "recordings"
 
 # A panel's first view and its buttons make calls too, and an error in one would not stop the notebook.
@@ -42,10 +43,10 @@ for _panel in list(_widgets.panel._panels):
         _panel.plotter.start()
         _panel.wait()
     if isinstance(_panel, _widgets.RetrievalPanel | _widgets.HopPanel):
-        for _panel.method.value in _panel.method.options:
+        for _panel.method.value in _panel.method.options[: None if model.can("score") else 1]:
             _panel.runner.start()
             _panel.wait()
-    if isinstance(_panel, _widgets.ProgramPanel | _widgets.TracePanel):
+    if isinstance(_panel, _widgets.ProgramPanel | _widgets.TracePanel | _widgets.TunePanel):
         _panel.runner.start()
         _panel.wait()
     if isinstance(_panel, _widgets.RoutingPanel):
@@ -105,15 +106,16 @@ def main():
     for path in arguments.notebooks:
         with tempfile.TemporaryDirectory() as empty:
             home = (arguments.keep or Path(empty)).resolve() / path.stem
-            if path.name in [lesson.name for lesson in TRAINING]:
-                if not arguments.outputs:
-                    nbformat.write(tidy(execute(path, home, empty)), path)
-                continue
+            trains = path.name in [lesson.name for lesson in TRAINING]
             if not arguments.outputs:
-                execute(path, home, empty)
-                count = write_recording(home / "cache.sqlite", RECORDINGS / f"{path.stem}.jsonl")
-                print(f"{path.name}: {count:,} entries recorded", flush=True)
-        nbformat.write(tidy(replay(path)), path)
+                live = execute(path, home, empty)
+                if trains:
+                    nbformat.write(tidy(live), path)
+                if not trains or path.stem == TAUGHT:
+                    count = write_recording(home / "cache.sqlite", RECORDINGS / f"{path.stem}.jsonl")
+                    print(f"{path.name}: {count:,} entries recorded", flush=True)
+        if not trains:
+            nbformat.write(tidy(replay(path)), path)
 
 
 if __name__ == "__main__":

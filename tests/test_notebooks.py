@@ -1,11 +1,16 @@
+import json
+import random
 import re
 
 import nbformat
 import pytest
+from loopback import Loopback, error
+from scripted import Scripted
 
 import workbench as wb
-from notebooks.record import NOTEBOOKS, TRAINING, execute, replay
+from notebooks.record import NOTEBOOKS, RECORDINGS, TRAINING, execute, replay
 
+PROBLEMS = wb.load_dataset("word_problems", "train")
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -44,3 +49,32 @@ def test_a_lesson_runs_live(path, tmp_path):
     assert any(
         "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     )
+
+
+def parrot(request):
+    """A chat-only server's reply: a worked answer that it knows, one that it was shown, or a short sum."""
+    if "messages" not in request.body:
+        return error(404, "No such path")
+    turns = request.body["messages"]
+    known = PROBLEMS[[question in str(turns[-2:]) for question in PROBLEMS.input]].tail(1)
+    shown = [f"{row.rationale}\nThe answer is {row.target}." for row in known.itertuples()]
+    shown += [turn["content"] for turn in turns[:-1] if turn["role"] == "assistant"]
+    return random.Random(json.dumps(request.body)).choice(shown or ["1 + 1 = 2.\nThe answer is 2."])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("path", sorted({*NOTEBOOKS} - {*TRAINING}), ids=lambda path: path.stem)
+def test_a_lesson_runs_on_a_chat_only_server_and_says_where_it_cannot(path, tmp_path):
+    with Loopback(parrot) as server:
+        chosen = {"WORKBENCH_MODEL": "chatter", "WORKBENCH_BASE_URL": server.url}
+        notebook = execute(path, tmp_path / "home", RECORDINGS, **chosen)
+    needs_scores = any("lessons.able(" in cell.source for cell in notebook.cells)
+    assert ("chatter cannot give the log-probability" in str(notebook)) == needs_scores
+    assert server.requests
+
+
+def test_a_model_that_cannot_train_gives_way_to_a_local_one(capsys):
+    local = wb.LocalModel("owner/model")
+    assert wb.lessons.able(local, "train") is local and not capsys.readouterr().out
+    assert wb.lessons.able(Scripted(name="far"), "train", "owner/model").name == "owner/model"
+    assert "far cannot be trained" in capsys.readouterr().out

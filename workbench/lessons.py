@@ -1,21 +1,34 @@
-"""What the notebooks share: their sizes, a view of rows, and exercises that check themselves."""
+"""What the notebooks share: sizes, a stand-in model, a view of rows, and exercises that check themselves."""
 
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from workbench import markup
+from workbench.models import LocalModel
+from workbench.models.base import Model
+from workbench.models.default import USUAL
 
-__all__ = ["check", "rows", "size"]
+__all__ = ["able", "check", "rows", "size"]
+
+NEEDS = {"score": "give the log-probability of a text", "train": "be trained on this machine"}
 
 
 def size(usual: int, small: int) -> int:
     """`usual`, or `small` where WORKBENCH_SMALL is 1, as in tests and on a slow model."""
     return small if os.environ.get("WORKBENCH_SMALL") == "1" else usual
+
+
+def able(model: Model, need: Literal["score", "train"], otherwise: str = USUAL) -> Model:
+    """`model`, if it can do what a section needs. If not, this says so and gives a local model that can."""
+    if model.can("score") if need == "score" else isinstance(model, LocalModel):
+        return model
+    print(f"{model.name} cannot {NEEDS[need]}, which this part needs. It uses {otherwise} instead.")
+    return LocalModel(otherwise)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

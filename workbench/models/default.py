@@ -7,8 +7,10 @@ from workbench.models.base import Model
 from workbench.models.hosted import OpenAIModel
 from workbench.models.local import LocalModel
 
+USUAL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
-def default_model(name: str = "HuggingFaceTB/SmolLM2-360M-Instruct") -> Model:
+
+def default_model(name: str = USUAL) -> Model:
     """The local model `name`, unless `WORKBENCH_MODEL` names another.
 
     With `WORKBENCH_BASE_URL` too, that model is on an OpenAI-compatible server, whose key (if it wants
