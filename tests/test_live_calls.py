@@ -3,12 +3,15 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scripted import Scripted
 
 import workbench as wb
 from workbench import tools, training
 from workbench.models import Completion
 from workbench.models.calls import cut
+from workbench.training import inline
 
 
 def writer(endings, rivals=None):
@@ -110,3 +113,18 @@ def test_the_model_reads_only_what_a_person_chose(monkeypatch, typed, result):
 def test_a_choice_that_was_not_offered_is_refused():
     with pytest.raises(wb.SetupError, match="gave 2 for 2 results"):
         training.with_choice(lookup, lambda call, results: 2)("bank")
+
+
+PLAIN = st.text(st.sampled_from("ab 12.,+*()"))
+
+
+@given(before=PLAIN, name=st.from_regex(r"[a-z_]{1,8}", fullmatch=True), argument=PLAIN, result=st.text())
+def test_any_call_is_read_back_and_no_result_leaks_out_of_it(before, name, argument, result):
+    call = f"{name}({argument})"
+    assert inline.begun(f"{before} [{call} ") == (name, argument.strip())
+    assert inline.without_calls(f"{before}{inline.written(call, ' '.join(result.split()))}.") == f"{before}."
+
+
+@given(st.text(st.sampled_from("a[]()-> \n")))
+def test_any_text_can_be_searched_for_a_call(text):
+    assert (found := inline.begun(text)) is None or f"[{found[0]}(" in inline.without_calls(text)

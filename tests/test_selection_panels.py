@@ -3,9 +3,11 @@
 import json
 import math
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -307,3 +309,11 @@ def test_a_damaged_or_newer_file_is_refused_and_left_alone(content, said, tmp_pa
     path.unlink()
     made.buttons["a"].click()
     assert list(made.labelled.rationale) == ["Not lost."]
+
+
+def test_the_first_format_of_labels_opens(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "formats/labels-1.json", tmp_path)
+    made = LabellingPanel(pd.DataFrame({"input": ["Where is my parcel?"]}), path)
+    assert made.labelled.to_numpy().tolist() == [
+        ["Where is my parcel?", "delivery", "It asks about a parcel."]
+    ]

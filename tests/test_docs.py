@@ -1,0 +1,99 @@
+"""The README's and the docs' code runs, and their links lead somewhere."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+from loopback import Loopback
+from scripted import Scripted
+from tiny import tiny
+
+import workbench as wb
+from workbench import retrieval
+from workbench.widgets.panel import _panels
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ON_WEIGHTS = ("training", "self_training", "tuning")
+"""Pages whose code needs a local model, and gets a tiny one."""
+
+
+def code_of(page):
+    return re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+def reply(text, sampling):
+    """Something that the code on any page can go on with."""
+    dice = random.Random(f"{text}{sampling}")
+    if "Thought" in text or "Action" in text:
+        return " I look.\nAction 1: search[Ithry]"
+    if "Evidence" in text:
+        return " ".join(dice.sample(text.rpartition("Evidence")[2].split(), 5))
+    return dice.choice(["No tool", "Yes", "2", "1 + 1 = 2.\nThe answer is 2.", "refund"])
+
+
+def stand_in(*arguments, **options):
+    return Scripted(reply, lambda *texts: -5 * random.Random(repr(texts)).random(), cache=False)
+
+
+def run(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    tickets = wb.load_dataset("tickets")[["input", "target"]].set_axis(["message", "team"], axis=1)
+    tickets.to_excel("tickets.xlsx", index=False)
+    Path("handbook").mkdir()
+    Path("handbook/leave.md").write_text("Leave is booked a month ahead.")
+    monkeypatch.setattr(retrieval, "wikipedia", lambda _: retrieval.bm25(retrieval.read_corpus("handbook")))
+    monkeypatch.setattr("builtins.input", lambda _: "1")
+    names = {}
+    with Loopback() as server:
+        for block in code_of(page):
+            exec(compile(re.sub(r"http://localhost:\d+/v1", server.url, block), page.name, "exec"), names)
+        for panel in list(_panels):
+            panel.wait()
+    return names
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(p, marks=[pytest.mark.full] * (p.stem in ON_WEIGHTS), id=p.stem)
+        for p in PAGES
+        if code_of(p)
+    ],
+)
+def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
+    local = wb.LocalModel(tiny(tmp_path / "tiny")) if page.stem in ON_WEIGHTS else None
+    for name in ["default_model"] + ["LocalModel"] * (page.stem not in ("playground", "tuning")):
+        monkeypatch.setattr(wb, name, (lambda *_: local) if local else stand_in)
+    if page.stem == "data":  # a public benchmark would be downloaded
+        bundled = wb.load_dataset
+        monkeypatch.setattr(wb, "load_dataset", lambda *_: bundled("tickets"))
+    assert {"wb", "retrieval"} & set(run(page, tmp_path, monkeypatch))
+
+
+@pytest.mark.full
+def test_the_readme_runs_on_its_real_model(tmp_path, monkeypatch):
+    names = run(PAGES[0], tmp_path, monkeypatch)
+    assert wb.compare(*(wb.evaluate(names[s], names["test"]) for s in ("plain", "smart"))).outcome == "better"
+
+
+def anchors(page):
+    titles = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))], ids=lambda path: path.name
+)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([\w./-]+\.(?:md|ipynb|png))?(?:#([\w-]+))?\)", page.read_text(encoding="utf-8"))
+    targets = [(page.parent / (name or page.name), anchor) for name, anchor in links]
+    assert not [(path, a) for path, a in targets if not path.exists() or (a and a not in anchors(path))]
+
+
+def test_every_function_in_the_table_of_techniques_exists():
+    named = re.findall(r"`(\w+)\.(\w+)`", (ROOT / "docs/techniques.md").read_text(encoding="utf-8"))
+    exported = [name in (wb if part == "wb" else getattr(wb, part)).__all__ for part, name in named]
+    assert len(exported) > 40 and all(exported)
