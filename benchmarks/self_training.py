@@ -2,7 +2,7 @@
 
 python -m benchmarks.self_training [star] [teacher] [formats] [talm] [toolformer]
 
-Each part is sized for about 40 minutes of one core. `teacher` makes the calls that `formats` learns from.
+Each part takes 5 to 15 minutes of one core with bfloat16. `teacher` makes the calls that `formats` learns from.
 Replies are cached and trainings remembered, so a second start resumes.
 """
 
@@ -15,10 +15,9 @@ import workbench as wb
 from benchmarks.agents import TOKENS, endings, raw
 from benchmarks.running import against, exact, main, report, run_all, scores
 from benchmarks.tables import accuracy, markdown
-from benchmarks.workloads import LARGE, SMALL
+from benchmarks.workloads import LARGE, SMALL, TINY
 from workbench import agents, reasoning, selection, tools, training
 
-TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ITEMS, WORKERS = 100, 32
 ACCURACY = "Accuracy, %"
 FORMATS = {"cot": "CoT", "act": "Act", "react": "ReAct"}
@@ -29,8 +28,7 @@ def load(name):
 
 
 def options(**sizes):
-    trainer = partial(training.fine_tune, batch_size=4, learning_rate=5e-4, **sizes)
-    return {"trainer": trainer, "progress": False}
+    return {"trainer": partial(training.fine_tune, **{"batch_size": 4} | sizes), "progress": False}
 
 
 def split(name):
@@ -81,9 +79,10 @@ def atlas():
     """The teacher, and the questions of both kinds to learn from and to be tested on."""
     task = raw(agents.questions(wb.load_documents("atlas")))
     sets = ("atlas_one_hop", "atlas_two_hop")
-    train, test = (pd.concat([wb.load_dataset(name, part) for name in sets]) for part in ("train", "test"))
-    train = train[~train.input.isin(task.demos.input)]
-    return agents.react(load(LARGE), task, max_steps=5, max_tokens=TOKENS), train, test.head(ITEMS)
+    train = pd.concat(wb.load_dataset(name, "train") for name in sets)
+    train = train[~train.input.isin(task.demos.input)].head(48)
+    test = pd.concat(wb.load_dataset(name).head(25) for name in sets)
+    return agents.react(load(LARGE), task, max_steps=5, max_tokens=TOKENS), train, test
 
 
 def teacher():
@@ -95,7 +94,9 @@ def teacher():
 def formats():
     (agent, train, test), student = atlas(), load(TINY)
     for format, name in FORMATS.items():
-        learned = training.distil(agent, student, train, format, **options(epochs=3))
+        learned = training.distil(
+            agent, student, train, format, **options(epochs=3, batch_size=2, learning_rate=1e-3)
+        )
         rounds = dict(zip([f"{name}, prompted", f"{name}, tuned"], learned.rounds, strict=False))
         runs, costs = measured(rounds, test, "f1")
         yield report(runs, "F1", exact(runs) | endings(runs) | costs)
@@ -105,9 +106,13 @@ def formats():
 def talm(seeds=40, questions=120):
     others, test = split("svamp")
     plain = others.gold_equation.str.replace(r"\.0\b|^\( | \)$|(?<=\() | (?=\))", "", regex=True)
-    given, model = others.assign(gold_call=plain).head(seeds), load(SMALL)
+    given, model = others.assign(gold_call=plain).head(seeds), load(TINY)
     learned = training.talm(
-        model, tools.calculator, given, others[seeds : seeds + questions], **options(steps=45)
+        model,
+        tools.calculator,
+        given,
+        others[seeds : seeds + questions],
+        **options(steps=45, learning_rate=1e-3),
     )
     direct = wb.answer(model, "Question: {input}\nAnswer: {target}", given.head(4), max_tokens=32)
     rounds = {"Four shots, no tool": replace(learned.rounds[0], solver=direct)}
@@ -120,7 +125,9 @@ def talm(seeds=40, questions=120):
 def toolformer(texts=240):
     sums = training.annotator(tools.calculator, positions=1, samples=4, temperature=0.7, max_tokens=16)
     corpus = wb.load_dataset("arithmetic", "train").gold_text.head(texts)
-    learned = training.toolformer(load(SMALL), corpus, sums, parse=training.first_number, **options(epochs=2))
+    learned = training.toolformer(
+        load(TINY), corpus, sums, parse=training.first_number, **options(epochs=2, learning_rate=1e-3)
+    )
     yield account(learned)
     tests = {
         "The generated sentences": (wb.load_dataset("arithmetic").head(ITEMS), "{input} {target}"),

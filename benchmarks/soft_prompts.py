@@ -3,7 +3,7 @@
 python -m benchmarks.soft_prompts [trec] [sst2]
 
 Replies and trainings are kept, so a second start resumes. No method sees a test item, and each has its
-default learning rate. WORKBENCH_SMALL=1 runs it at a toy size.
+default learning rate. WORKBENCH_MODEL names another model, and WORKBENCH_SMALL=1 runs it at a toy size.
 """
 
 import sys
@@ -11,7 +11,8 @@ import sys
 import workbench as wb
 from benchmarks.running import main, run_all, scores
 from benchmarks.tables import table
-from benchmarks.tasks import ITEMS, MODEL, SEEDS, TASKS
+from benchmarks.tasks import ITEMS, SEEDS, TASKS
+from benchmarks.workloads import TINY
 from workbench import selection, training
 
 STEPS, SWAPS = wb.lessons.size(80, small=1), wb.lessons.size(12, small=1)
@@ -43,7 +44,7 @@ def trained(model, task, prompt, labels):
 
 
 def compare(task):
-    model, test = wb.default_model(MODEL), task.test.head(wb.lessons.size(ITEMS, small=4))
+    model, test = wb.default_model(TINY), task.test.head(wb.lessons.size(ITEMS, small=4))
     prompt, labels = task.solver().prompt, task.solver().labels
 
     def runs_of(name, *solvers):

@@ -4,6 +4,7 @@ import workbench as wb
 from workbench import selection
 
 SMALL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 

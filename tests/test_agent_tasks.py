@@ -44,6 +44,8 @@ def test_lookup_steps_through_a_page_and_starts_again_on_a_new_word_or_page():
     assert do("search[Tea]", "lookup[cold]").observation == first
     assert do("lookup[COLD]").observation == "(Result 2 / 2) Fact 6 is Cold."
     assert do("lookup[cold]").observation == do("lookup[cold]").observation == "No more results."
+    assert do("lookup[old]").observation == "No more results."
+    assert do("lookup[col]").observation == first
     assert do("lookup[hot]", "lookup[cold]").observation == first
     assert do("search[Tea]", "lookup[cold]").observation == first
 

@@ -1,5 +1,6 @@
 """An environment of pages, with ReAct's three actions: search, lookup and finish (Yao et al. 2023)."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
@@ -98,7 +99,8 @@ class Encyclopaedia(Environment):
             return Outcome("No page is open. Search first.", error=True)
         if word.casefold() != self._word:
             self._word, self._cursor = word.casefold(), 0
-        found = [sentence for sentence in self._sentences if self._word in sentence.casefold()]
+        begins = re.compile(f"(?<![a-z]){re.escape(self._word)}")  # "died" is not in "studied"
+        found = [sentence for sentence in self._sentences if begins.search(sentence.casefold())]
         if self._cursor == len(found):
             return Outcome("No more results.")
         self._cursor += 1
