@@ -2,7 +2,7 @@
 
 python -m benchmarks.self_training [star] [teacher] [formats] [talm] [toolformer]
 
-Each part takes 5 to 15 minutes of one core with bfloat16. `teacher` makes the calls that `formats` learns from.
+Each part takes 5 to 20 minutes of one core. `teacher` makes the calls that `formats` learns from.
 Replies are cached and trainings remembered, so a second start resumes.
 """
 
