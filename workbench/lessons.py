@@ -39,11 +39,15 @@ class Rows:
         return self.table.to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return markup.card(markup.table(self.table.columns, self.table.to_numpy().tolist()))
+        return markup.card(markup.table(self.table.columns, self.table.to_numpy(object).tolist()))
 
 
 def rows(table: pd.DataFrame) -> Rows:
-    """A few rows with their whole text. pandas would cut it short, and Jupyter read two $ as maths."""
+    """A few rows with their whole text. pandas would cut it short, and Jupyter read two $ as maths.
+
+    >>> ">1</td>" in rows(pd.DataFrame({"draw": [1], "score": [0.5]}))._repr_html_()
+    True
+    """
     return Rows(table.map(lambda cell: round(cell, 2) if isinstance(cell, float) else cell))
 
 
