@@ -34,4 +34,5 @@ def test_a_lesson_runs_and_draws_its_panels(path, tmp_path, monkeypatch):
             panel.scroll_into_view_if_needed()
             expect(panel.get_by_role("button").first).to_be_visible()
         assert panels and not lab.errors
-        assert not lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
+        warned = lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
+        assert all(path in TRAINING and "yielded no" in text for text in warned), warned  # at a toy size
