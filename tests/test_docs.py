@@ -4,6 +4,7 @@ import random
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from loopback import Loopback
 from scripted import Scripted
@@ -17,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ON_WEIGHTS = ("training", "self_training", "tuning")
 """Pages whose code needs a local model, and gets a tiny one."""
+CODE = pd.DataFrame({"input": ["def two():"], "tests": "assert two()", "gold_tests": "assert two() == 2"})
 
 
 def code_of(page):
@@ -67,9 +69,11 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     local = wb.LocalModel(tiny(tmp_path / "tiny")) if page.stem in ON_WEIGHTS else None
     for name in ["default_model"] + ["LocalModel"] * (page.stem not in ("playground", "tuning")):
         monkeypatch.setattr(wb, name, (lambda *_: local) if local else stand_in)
-    if page.stem == "data":  # a public benchmark would be downloaded
-        bundled = wb.load_dataset
+    bundled = wb.load_dataset  # a public benchmark would be downloaded
+    if page.stem == "data":
         monkeypatch.setattr(wb, "load_dataset", lambda *_: bundled("tickets"))
+    if page.stem == "programs":
+        monkeypatch.setattr(wb, "load_dataset", lambda *name: CODE if "humaneval" in name else bundled(*name))
     assert {"wb", "retrieval"} & set(run(page, tmp_path, monkeypatch))
 
 
