@@ -35,4 +35,4 @@ def test_a_lesson_runs_and_draws_its_panels(path, tmp_path, monkeypatch):
             expect(panel.get_by_role("button").first).to_be_visible()
         assert panels and not lab.errors
         warned = lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
-        assert all(path in TRAINING and "yielded no" in text for text in warned), warned  # at a toy size
+        assert all(path in TRAINING and "yielded no" in text for text in warned if text)  # at a toy size

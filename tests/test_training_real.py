@@ -9,13 +9,13 @@ from workbench import training
 from workbench.training import network
 
 RECORDS = [training.Record("Sky:", " zebra"), training.Record("Sea:", " walnut")]
-SOFT = {"start": "Code words\n"}
+SOFT = {"start": "Code words\n", "steps": 10}
 
 
 @pytest.mark.parametrize(
     ("method", "options", "moved"),
     [
-        (training.fine_tune, {}, "lora_"),
+        (training.fine_tune, {"steps": 4}, "lora_"),
         pytest.param(training.prompt_tuning, SOFT, "prompt_encoder", marks=pytest.mark.full),
         pytest.param(training.prefix_tuning, SOFT, "prompt_encoder", marks=pytest.mark.full),
         pytest.param(training.p_tuning, SOFT, "prompt_encoder", marks=pytest.mark.full),
@@ -34,7 +34,7 @@ def test_loss_falls_only_the_adapter_moves_and_it_reloads(method, options, moved
     monkeypatch.setattr(network.Network, "add", spy)
     model, start = wb.LocalModel(SMOL, dtype="float32", cache=False), {}
     with training.watching(lambda state: state.losses or start.update(weights())):
-        tuned = method(model, RECORDS, steps=4, **options)
+        tuned = method(model, RECORDS, **options)
     assert tuned.training.losses[-1] < tuned.training.losses[0] - 1
     changed = {name for name, each in made.pop().named_parameters() if not torch.equal(each, start[name])}
     assert changed == {name for name in start if moved in name} != set()
