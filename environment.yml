@@ -47,6 +47,7 @@ dependencies:
       - playwright==1.66.1
       - psutil==7.2.2
       - pytest==9.2.0
+      - pytest-xdist==3.9.0
       - ruff==0.17.8
       - types-tqdm==4.70.0.20261217
       - -e .

@@ -43,7 +43,7 @@ def building(kind, count):
     """Reading and indexing. Memory is the peak that Python and numpy allocate for it."""
     passages = texts(count)
     index_of(kind, passages[:100])
-    seconds = fastest(lambda: index_of(kind, passages), 2)
+    seconds = fastest(lambda: index_of(kind, passages), 5 if kind == "dense" else 2)  # its times are short
     tracemalloc.start()
     index_of(kind, passages)
     return {"seconds": seconds, "mb": tracemalloc.get_traced_memory()[1] / 1e6}
