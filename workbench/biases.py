@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation.metrics import label_key
 from workbench.items import require_columns, rows_of
-from workbench.selection.base import check_count, distinct
+from workbench.selection.base import distinct
 from workbench.selection.chance import shuffled
 from workbench.solvers.classifying import Classifier, label_probs, require_probs
 

@@ -14,14 +14,13 @@ from workbench.agents.environment import Task, Thoughts, check_task
 from workbench.agents.episode import THINK, Episode, is_thought
 from workbench.agents.transcript import Transcript
 from workbench.demos import demonstrations
-from workbench.errors import PromptTooLong, SetupError
+from workbench.errors import PromptTooLong, SetupError, check_count
 from workbench.evidence import Step
 from workbench.items import Item, as_item
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Text
 from workbench.prompts import Preview, Prompt, literal
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, Prompted, checked_prompt, solve
 
 HOW = {

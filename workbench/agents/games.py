@@ -13,9 +13,8 @@ import pandas as pd
 
 from workbench.agents.environment import Environment, Task
 from workbench.agents.episode import Play, demonstrate
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.items import Item, cell_text
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from workbench.agents.environment import Outcome
 from workbench.agents.games import Game, World, played
+from workbench.errors import check_count
 from workbench.items import Item
 from workbench.prompts import Prompt
-from workbench.selection.base import check_count
 
 KINDS = ("put", "clean", "heat", "cool", "use")
 TREATMENTS = {"clean": ("sink", "clean"), "heat": ("stove", "hot"), "cool": ("fridge", "cold")}

@@ -10,8 +10,8 @@ from random import Random
 
 from workbench.agents.environment import Outcome
 from workbench.agents.games import Game, World, played
+from workbench.errors import check_count
 from workbench.prompts import Prompt
-from workbench.selection.base import check_count
 
 GOODS = {
     "jacket": ("waterproof", "padded", "hooded"),

@@ -11,6 +11,7 @@ from functools import lru_cache
 import pandas as pd
 
 from workbench.demos import Demos, demonstrations
+from workbench.errors import check_count
 from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text
 from workbench.models import scope
@@ -21,7 +22,6 @@ from workbench.programs.source import fenced
 from workbench.programs.writing import NO_RESULT, PLAIN_PYTHON, Programmer, execute, program_of
 from workbench.prompts import Prompt
 from workbench.reasoning.chains import continued
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, checked_prompt
 from workbench.tools import sandbox, subset
 

@@ -6,14 +6,13 @@ Similar questions draw similar mistakes, so spread the examples out. No target i
 import pandas as pd
 
 from workbench.answers import extract_number
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation.running import Progress, each
 from workbench.evaluation.trials import until_stopped
 from workbench.items import Row, as_item, cell_text, rows_of
 from workbench.reasoning.complexity import steps
 from workbench.reasoning.found import Found
 from workbench.reasoning.voting import spelt
-from workbench.selection.base import check_count
 from workbench.selection.clustering import clusters
 from workbench.selection.space import Embed
 from workbench.solvers import Answer, solve

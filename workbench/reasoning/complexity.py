@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation.runs import Run
 from workbench.items import Item, cell_text, require_columns
 from workbench.reasoning.voting import SelfConsistent, vote
-from workbench.selection.base import check_count, distinct
+from workbench.selection.base import distinct
 from workbench.solvers import Answer, Solver
 
 SEPARATORS = {"newline": "\n", "period": ". ", "semicolon": "; ", "step": "\n"}

@@ -8,14 +8,13 @@ from itertools import cycle, islice
 import pandas as pd
 
 from workbench.demos import Selector
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import metrics
 from workbench.evaluation.running import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.items import Item
 from workbench.models import scope
 from workbench.reasoning.voting import Voter
-from workbench.selection.base import check_count
 from workbench.solvers import Answer, Solver, solve
 from workbench.solvers.base import Prompted, with_demos
 from workbench.solvers.sampling import sample_answers

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import metrics
 from workbench.evaluation.running import Progress, each, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped
 from workbench.items import Row
 from workbench.reasoning.complexity import steps
 from workbench.reasoning.found import Found
-from workbench.selection.base import check_count, distinct
+from workbench.selection.base import distinct
 from workbench.solvers import solve
 from workbench.solvers.base import Prompted, with_demos
 

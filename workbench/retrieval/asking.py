@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from workbench.demos import Demos, demonstrations
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evidence import Evidence, Hop
 from workbench.items import Item
 from workbench.models.base import Model
@@ -18,7 +18,6 @@ from workbench.prompts import Preview, Prompt
 from workbench.reasoning.chains import continued
 from workbench.retrieval.passages import Retriever
 from workbench.retrieval.reading import LINE_END, Reader, open_book
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 
 NEEDED, FOLLOW_UP = "Are follow up questions needed here:", "Follow up:"

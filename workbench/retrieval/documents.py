@@ -12,14 +12,13 @@ import pandas as pd
 
 from workbench.datasets.cells import cell_text
 from workbench.datasets.tables import Source, read_named_table
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evidence import Passage
 from workbench.retrieval import files
 from workbench.retrieval.cutting import MAX_PASSAGES, Document, check_limit, corpus_of
 from workbench.retrieval.formats import DOCUMENT_ENDINGS
 from workbench.retrieval.passages import SENTENCES, Corpus
 from workbench.retrieval.rows import read_rows
-from workbench.selection.base import check_count
 
 Documents = Source | Corpus | Iterable[str | Passage | os.PathLike[str] | Mapping[str, Any]]
 NAMED = 10

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from workbench.demos import Demos, demonstrations
+from workbench.errors import check_count
 from workbench.evidence import Evidence, Hop, Passage
 from workbench.items import Item
 from workbench.models.base import Model
@@ -12,7 +13,6 @@ from workbench.prompts import Prompt
 from workbench.reasoning.chains import continued
 from workbench.retrieval.passages import Retriever, sentences
 from workbench.retrieval.reading import LINE_END, Reader, Reading, joined, no_hits, open_book
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, checked_prompt
 
 ENOUGH = "answer is"

@@ -7,9 +7,8 @@ from textwrap import wrap
 import pandas as pd
 
 from workbench import markup
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evidence import Passage
-from workbench.selection.base import check_count
 
 Retriever = Callable[[str, int], list[Passage]]
 """`retriever(query, k)`: at most `k` passages with their scores, the best first. No hits is an empty list."""

@@ -7,14 +7,13 @@ import pandas as pd
 
 from workbench.answers import normalize_text
 from workbench.demos import Demos, demonstrations
-from workbench.errors import PromptTooLong, SetupError
+from workbench.errors import PromptTooLong, SetupError, check_count
 from workbench.evidence import Evidence, Passage
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Form, Preview, Prompt
 from workbench.retrieval.passages import Retriever
-from workbench.selection.base import check_count
 from workbench.solvers.answering import Answerer, answer
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 from workbench.answers import normalize_text
 from workbench.demos import Demos, demonstrations
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.running import Progress
 from workbench.evaluation.trials import checked_rows, score_of
@@ -28,7 +28,6 @@ from workbench.retrieval import factors
 from workbench.retrieval.factors import FACTORS
 from workbench.retrieval.passages import Retriever
 from workbench.retrieval.reading import DEMOS, LINE_END, PROMPT, Reading, citing, lines_of, no_hits, reported
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, checked_prompt
 from workbench.solvers.classifying import normalise
 

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import Run, evaluate
 from workbench.evaluation.running import Progress
 from workbench.evidence import Evidence
 from workbench.items import Item, listed, require_columns
 from workbench.retrieval.indexes import Index
 from workbench.retrieval.passages import Retriever
-from workbench.selection.base import check_count
 from workbench.solvers import Answer
 
 

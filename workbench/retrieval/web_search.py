@@ -9,13 +9,12 @@ from configparser import ConfigParser
 from dataclasses import dataclass
 from importlib import import_module
 
-from workbench.errors import ModelError, SetupError
+from workbench.errors import ModelError, SetupError, check_count
 from workbench.evidence import Passage
 from workbench.models import scope
 from workbench.retrieval import fetching
 from workbench.retrieval.cutting import Document
 from workbench.retrieval.passages import is_blank
-from workbench.selection.base import check_count
 
 Results = dict[str, str]
 """Addresses with their titles, the best first."""

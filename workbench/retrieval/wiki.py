@@ -12,12 +12,11 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 from urllib.parse import quote, urljoin
 
-from workbench.errors import ModelError, SetupError
+from workbench.errors import ModelError, SetupError, check_count
 from workbench.evidence import Passage
 from workbench.retrieval import fetching
 from workbench.retrieval.cutting import Document
 from workbench.retrieval.passages import is_blank
-from workbench.selection.base import check_count
 
 T = TypeVar("T")
 

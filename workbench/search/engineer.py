@@ -9,7 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import compare, evaluate, metrics
 from workbench.evaluation.running import Progress, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped
@@ -19,7 +19,7 @@ from workbench.prompts import Prompt, literal
 from workbench.search import proposing
 from workbench.search.leaderboard import Leaderboard, board_of
 from workbench.search.race import Race
-from workbench.selection.base import check_count, distinct
+from workbench.selection.base import distinct
 from workbench.solvers.answering import Answerer, answer
 from workbench.solvers.base import checked_prompt
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Sequence
 
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation.running import Progress, each
 from workbench.items import rows_of
-from workbench.selection.base import check_count, distinct
+from workbench.selection.base import distinct
 from workbench.solvers import Answer, Solver
 from workbench.solvers.sampling import answer_key, sample_answers
 

@@ -4,21 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from numbers import Integral
 
 import pandas as pd
 
 from workbench.demos import LEFT_OUT
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.items import Item, as_item, fingerprint, require_columns
 from workbench.models import scope
 
 MAX_POOL = 1_000_000
-
-
-def check_count(name: str, value: object, least: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise SetupError(f"{name}={value!r} is not valid: it must be a whole number, {least} or more.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

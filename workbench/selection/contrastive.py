@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation.running import Progress, each
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models import scope
@@ -24,7 +24,7 @@ from workbench.models.embeddings import LocalEmbedder, Vectors
 from workbench.models.local.files import importing
 from workbench.prompts import Prompt
 from workbench.selection import trained
-from workbench.selection.base import Pool, check_count
+from workbench.selection.base import Pool
 from workbench.selection.chance import shuffled
 from workbench.selection.neighbours import Nearest
 from workbench.selection.space import Embed, embed

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.items import Item
 from workbench.models.embeddings import Vectors
-from workbench.selection.base import Pool, check_count
+from workbench.selection.base import Pool
 from workbench.selection.space import Embed, Embedded
 
 

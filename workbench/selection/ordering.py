@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate
 from workbench.evaluation.running import Progress, each
 from workbench.evaluation.runs import Run
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope
-from workbench.selection.base import check_count
 from workbench.selection.chance import shuffled
 from workbench.solvers.base import Prompted, with_demos
 from workbench.solvers.classifying import Classifier, label_probs, require_probs

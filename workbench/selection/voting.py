@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation.running import Progress, each
 from workbench.items import Item, fingerprint, require_columns, rows_of
 from workbench.models.embeddings import Vectors, unit
-from workbench.selection.base import MAX_POOL, check_count, distinct
+from workbench.selection.base import MAX_POOL, distinct
 from workbench.selection.graph import neighbour_graph
 from workbench.selection.neighbours import nearest
 from workbench.selection.space import Embed, embed

@@ -6,13 +6,12 @@ from datetime import date
 import pandas as pd
 
 from workbench.demos import Demos
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Prompt
 from workbench.retrieval import reading
 from workbench.retrieval.passages import Retriever
-from workbench.selection.base import check_count
 from workbench.solvers import Answer, answer
 from workbench.tools.arithmetic import calculate
 from workbench.tools.base import Tool, ToolError, tool

@@ -10,11 +10,10 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import fill
-from workbench.selection.base import check_count
 from workbench.solvers.sampling import check_sampling
 from workbench.tools.base import Tool
 from workbench.training.annotation_prompts import PROMPTS

@@ -7,14 +7,13 @@ from typing import Any
 
 from workbench.answers import extract_number
 from workbench.demos import Demos, demonstrations
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evidence import Step
 from workbench.items import Item
 from workbench.models.base import Model
 from workbench.models.calls import Completion
 from workbench.prompts import Prompt
 from workbench.reasoning.chains import continued
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, Prompted, Status, checked_prompt
 from workbench.tools.base import Tool
 from workbench.training.inline import (

@@ -10,7 +10,7 @@ from typing import cast
 import pandas as pd
 
 from workbench.demos import demonstrations
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import metrics
 from workbench.evaluation.running import Progress, each
 from workbench.evaluation.trials import checked_rows
@@ -18,7 +18,6 @@ from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.sampling import check_sampling, sample_answers
 from workbench.tools.base import Tool

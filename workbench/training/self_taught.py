@@ -12,7 +12,7 @@ from functools import partial
 import pandas as pd
 
 from workbench.demos import demonstrations
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.running import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of
@@ -20,7 +20,6 @@ from workbench.items import Item, Row, as_item, cell_text, fingerprint, require_
 from workbench.prompts import fill
 from workbench.reasoning.chains import Reasoner, continued
 from workbench.reasoning.voting import Verifier, groups, self_consistency, spelt
-from workbench.selection.base import check_count
 from workbench.solvers.base import Answer
 from workbench.training.records import Record
 from workbench.training.rounds import KEPT, Learned, Trainer, check_trainer, learning, outcome, train, yielded

@@ -10,11 +10,10 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from workbench import paths
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation.running import Progress
 from workbench.models import Model, cache, scope
 from workbench.models.local.files import importing
-from workbench.selection.base import check_count
 from workbench.training import adapters
 from workbench.training.progress import Training, telling
 from workbench.training.records import Record, checked

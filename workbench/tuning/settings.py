@@ -10,13 +10,12 @@ import pandas as pd
 from workbench import programs, reasoning, selection
 from workbench.answers import extract_label, extract_number
 from workbench.demos import Demos, Selector
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.models.base import Model
 from workbench.programs import aided
 from workbench.programs.writing import Programmer
 from workbench.prompts import Prompt
 from workbench.reasoning.chains import Reasoner
-from workbench.selection.base import check_count
 from workbench.selection.space import Embed
 from workbench.solvers import Answer, answer, classify
 from workbench.solvers.answering import Answerer

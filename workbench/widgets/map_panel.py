@@ -9,9 +9,10 @@ import pandas as pd
 import workbench as wb
 from workbench import selection
 from workbench.demos import Demos
+from workbench.errors import check_count
 from workbench.items import Row, as_item, cell_text, require_columns, rows_of
 from workbench.models import scope
-from workbench.selection.base import check_count, distinct
+from workbench.selection.base import distinct
 from workbench.selection.space import Embed
 from workbench.solvers.classifying import Classifier
 from workbench.widgets import lesson
