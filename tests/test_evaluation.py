@@ -1,6 +1,7 @@
 """`evaluate`, its metrics and its runs."""
 
 import math
+import re
 import signal
 import threading
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import pytest
 from scripted import Scripted
 
 import workbench as wb
+from workbench import markup
 from workbench.evaluation import metrics
 from workbench.models import Completion, scope
 
@@ -237,6 +239,11 @@ def test_confusion_counts_targets_by_answers():
         "dog": {"cat": 0, "dog": 1, "(unparsed)": 1, "fox": 1},
     }
     assert run.plot_confusion()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_cell_of_a_table_keeps_its_lines():
+    html = markup.table(["Program"], [["def one():\n    return 1"]])
+    assert re.search(r"<td [^>]*white-space:pre-wrap[^>]*>def one\(\):\n    return 1</td>", html)
 
 
 def test_text_never_becomes_markup():

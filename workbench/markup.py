@@ -50,7 +50,10 @@ def folded(title: str, *parts: str, unfolded: bool = False) -> str:
 
 
 def table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
-    style = f"text-align:left;padding:3px 10px;border-bottom:{_RULE};overflow-wrap:break-word"
+    style = (
+        f"text-align:left;padding:3px 10px;border-bottom:{_RULE};"
+        "white-space:pre-wrap;overflow-wrap:break-word"  # a cell may hold a program
+    )
 
     def row(cells: Iterable[object], tag: str) -> str:
         return "<tr>" + "".join(f'<{tag} style="{style}">{text(cell)}</{tag}>' for cell in cells) + "</tr>"
