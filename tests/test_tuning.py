@@ -1,5 +1,6 @@
 """The search: what it finds, what it spends, and what it claims."""
 
+import re
 import threading
 
 import pandas as pd
@@ -66,6 +67,23 @@ def test_it_finds_calibration_and_label_words():
     best = tune(reader(lambda *_: 1, cache=False), codes, words=words, embedder=False)
     assert best.settings.words == LABELS and best.test_run.score == 1
     assert "The labels are: ant, bee" in best.settings.prompt.instruction
+
+
+def test_two_approaches_that_mend_different_errors_are_joined():
+    """Topics 0 to 3 need an example of their own, and 4 to 7 are lost to a bias that calibration removes."""
+
+    def score(text, label):
+        *shown, topic = [int(n) for n in re.findall(r"on topic (\d+)", text)] or [0]
+        if not re.search(r"\d\n\w+:$", text):  # a content-free input
+            return -9.0 + 4 * (label == " ant")
+        right = LABELS[(topic + (topic < 4 and shown[-2:] != [topic] * 2)) % 4]
+        return -9.0 + 4 * (label == " ant") + (2 if 4 <= topic < 8 else 6) * (label.strip() == right)
+
+    best = tune(Scripted('Sort the notes."', score), calls=1000, prompt=PROMPT)
+    first_round = best.trials[best.trials["round"] == 1].set_index("candidate")
+    assert best.winner == "8 nearest shots, calibrated" and first_round["items"][best.winner] > 50
+    assert first_round.score.drop(best.winner).max() < 0.8
+    assert best.test_run.score == 1 and best.cost.calls <= 1000
 
 
 def claims(trials, skill):

@@ -4,7 +4,7 @@ A small budget reaches only the start of each list, so the changes that tend to 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -68,6 +68,12 @@ class Space:
 
     def openers(self) -> list[Settings]:
         return self._possible(self._openers())
+
+    def joined(self, rivals: Sequence[Settings]) -> list[Settings]:
+        """Each of `rivals` that has fixed shots, given the shots of each that picks them for the item."""
+        fixed = [rival for rival in rivals if rival.shots and rival.selector not in PER_ITEM]
+        picking = [rival for rival in rivals if rival.selector in PER_ITEM]
+        return self._possible(a.edit(selector=b.selector, shots=b.shots) for a in fixed for b in picking)
 
     def variations(self, leader: Settings) -> list[Settings]:
         return self._possible(self._variations(leader))

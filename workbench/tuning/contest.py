@@ -28,8 +28,9 @@ from workbench.tuning.settings import PER_ITEM, WORKING, Settings
 BATCH = 4
 HEARING = 12
 """The rows that a candidate should get before it is worth entering."""
-OPENING, TEACHING, ROUNDS = 0.35, 0.25, 4
-"""The shares of what is left for the first race and for writing worked examples, and the most races."""
+OPENING, JOINING, TEACHING = 0.35, 0.75, 0.25
+"""The shares of what is left for the first race, for joining its survivors, and for worked examples."""
+ROUNDS = 4
 MARGIN = 1.5
 TOO_LONG = "The prompt does not fit the model's context, so the item counts as wrong."
 COLUMNS = [
@@ -82,6 +83,9 @@ class Contest:
         openers = self.space.openers()
         fair = 2 * HEARING * sum(self.price(settings) for settings in openers)
         self._race(openers, min(self._left(), max(OPENING * self._left(), fair)), entry=0.7)
+        # Unlike approaches that end level may mend different errors. That is worth more rows than rewording.
+        survivors = [self.entered[name] for name in self.race.alive]
+        self._race(self.space.joined(survivors), JOINING * self._left(), entry=0.4)
         for self._round in range(2, ROUNDS + 1):
             if self._left() <= 2 * HEARING * self.price(self.entered[self.leader]):
                 break
