@@ -14,10 +14,15 @@ from benchmarks.tables import accuracy, markdown
 from benchmarks.workloads import LARGE, SMALL
 from workbench import routing
 from workbench.routing.picks import NO_TOOL
+from workbench.routing.selecting import SELECT_PER_ROW
 
 WORKERS = 16
 BFCL_EACH = 30
 """Rows with a right tool, and as many without."""
+ONE_TOOL = SELECT_PER_ROW.edit(
+    system='You pick a tool for a question. After "Tools:", name the one tool that the question needs. '
+    f'If none fits, write "{NO_TOOL}". Give your reason on the next line.'
+)
 
 
 def counted(runs, *statuses):
@@ -39,10 +44,12 @@ def bfcl():
         "Always no tool": lambda item: NO_TOOL,
         "Written": routing.select_per_row(model),
         "By score": routing.select_per_row(model, by_score=True),
+        "Written, told to pick one": routing.select_per_row(model, prompt=ONE_TOOL),
     }
     runs = run_all(solvers.items(), test, routing.routing_accuracy, WORKERS)
     failures = {"Routing failures": counted(runs, "unparsed", "truncated")}
-    yield report(runs, "Routing accuracy, %", by_type(runs) | failures)
+    several = [str(sum("," in (one.value or "") for one in run.answers)) for run in runs.values()]
+    yield report(runs, "Routing accuracy, %", by_type(runs) | {"Named several": several} | failures)
 
 
 def tracker():
