@@ -1,6 +1,6 @@
 """`wb.tune` against random prompts and against the best single technique, for docs/results.md:
 
-python -m benchmarks.tuning [trec] [banking77] [sst2] [multiarith]
+python -m benchmarks.tuning [trec] [banking77] [sst2] [multiarith] [trec_seeds]
 
 Each search gets 1,000 calls, its own test included, and never sees the items that are scored here. They are
 those of the other tables. Replies are cached, so a second start resumes. WORKBENCH_SMALL=1 is a dry run.
@@ -28,15 +28,15 @@ BEST = {  # the highest row of each task in docs/results.md: its name, its selec
 }
 
 
-def measure(solver, test, metric):
+def measure(solver, test, metric, items=ITEMS):
     if len(getattr(solver, "labels", ())) > 20 and not solver.calibrate and not hasattr(solver, "words"):
         solver = partial(likeliest_label, solver)
-    run = wb.evaluate(solver, test.head(ITEMS), metric, workers=50, progress=False).whole()
+    run = wb.evaluate(solver, test.head(items), metric, workers=50, progress=False).whole()
     print(f"  {run}", file=sys.stderr, flush=True)
     return scores(run)
 
 
-def search(model, train, prompt):
+def search(model, train, prompt, seed=0):
     def show(board):
         print(
             f"  {board.candidate[0]}: {board.score[0]:.0%} of {board['items'][0]}",
@@ -44,7 +44,7 @@ def search(model, train, prompt):
             flush=True,
         )
 
-    best = wb.tune(model, train, CALLS, prompt=prompt, progress=False, on_board=show)
+    best = wb.tune(model, train, CALLS, prompt=prompt, seed=seed, progress=False, on_board=show)
     if best.stopped:
         sys.exit(best.stopped)
     print(best.trials[["candidate", "round", "items", "score", "tokens"]], best, sep="\n", file=sys.stderr)
@@ -98,6 +98,17 @@ def against(others, tuned):
     return [f"{change}, {verdict}" for change, verdict in zip(changes, verdicts, strict=True)]
 
 
+def trec_seeds(_):
+    """A search for each seed, scored on the 300 test items that no other table uses."""
+    task, (single, selector, calibrate) = TASKS["trec"], BEST["trec"]
+    test = wb.load_dataset("trec", "test").drop(task.test.index)
+    solvers = {single: task.solver(selector(task.train, 4), calibrate=calibrate)}
+    for seed in SEEDS:
+        best = search(task.model, task.train, task.solver().prompt, seed)
+        solvers[f"Seed {seed}: {best.winner}"] = best.solver
+    yield table({name: [measure(s, test, "label", size(300, small=4))] for name, s in solvers.items()})
+
+
 def summary(done):
     titles, results, methods = zip(*done, strict=True)
     random, single, tuned = zip(*(each.values() for each in methods), strict=True)
@@ -120,5 +131,7 @@ def summary(done):
 
 if __name__ == "__main__":
     runs, done = {name: partial(classification, name) for name in BEST} | {"multiarith": multiarith}, []
-    main(__doc__, {name: partial(part, run) for name, run in runs.items()}, done)
-    print(summary(done))
+    parts = {name: partial(part, run) for name, run in runs.items()}
+    main(__doc__, parts | {"trec_seeds": trec_seeds}, done)
+    if done:
+        print(summary(done))
