@@ -8,6 +8,7 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from scripted import Scripted
 
@@ -121,6 +122,19 @@ def test_a_recording_answers_for_free_and_says_so(home, tmp_path, monkeypatch):
     assert "recorded" in repr(replayed) and "recorded" in replayed._repr_html_()
     assert solver("Go on").value == "live"
     assert wb.answer(Scripted("live", name="m", cache=False), "{input}")("Go").value == "live"
+
+
+def test_a_plot_says_whether_it_rests_on_recordings(home, tmp_path, monkeypatch):
+    def plots():
+        solver = wb.answer(Scripted("yes", name="m"), "{input}")
+        run = wb.evaluate(solver, pd.DataFrame({"input": ["a", "b"], "target": ["yes", "no"]}), "label")
+        return run.plot_confusion(), wb.compare({"one": run, "two": run}).plot()
+
+    assert not any(plot.get_suptitle() for plot in plots())
+    cache.write_recording(home / "cache.sqlite", tmp_path / "lesson.jsonl")
+    monkeypatch.setenv("WORKBENCH_HOME", str(tmp_path / "another machine"))
+    monkeypatch.setenv("WORKBENCH_RECORDINGS", str(tmp_path))
+    assert all("recorded" in plot.get_suptitle() and "recorded" in repr(plot) for plot in plots())
 
 
 def test_cache_false_neither_reads_nor_writes(home):

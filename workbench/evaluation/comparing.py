@@ -128,7 +128,7 @@ class Comparisons:
             change = [c._signed(c.difference), " to ".join(map(c._signed, c.interval)), _p(c.p_value)]
             rows.append([c.b.name, c.b.format(c.b.score), *change, c.outcome, _troubles(c.b)])
         runs = [base, *(c.b for c in self.pairs)]
-        recorded = any(answer and answer.recorded for run in runs for answer in run.answers)
+        recorded = any(run.recorded for run in runs)
         notes = dict.fromkeys(note for c in self.pairs for note in c.notes)
         return markup.card(
             markup.table(

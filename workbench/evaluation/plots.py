@@ -3,7 +3,7 @@
 import io
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -17,6 +17,15 @@ COLOURS = {"better": "#0072B2", "worse": "#D55E00", "cannot tell": "#666666", "w
 
 class Chart(Figure):
     """A figure that shows itself in Jupyter without pyplot."""
+
+    def marked(self, recorded: bool) -> Self:
+        """Say in a corner whether the figures rest on recordings."""
+        if recorded:
+            self.suptitle("From recorded replies", x=0.99, ha="right", fontsize=9)
+        return self
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} {self.get_suptitle()}".strip()
 
     def _repr_png_(self) -> bytes:
         return png(self)
@@ -67,10 +76,10 @@ def comparison(pairs: Sequence["Comparison"]) -> Figure:
         axes.spines[["top", "right", "left"]].set_visible(False)
         axes.tick_params(left=False)
         axes.margins(x=0.1)
-    return figure
+    return figure.marked(any(run.recorded for run in runs))
 
 
-def curves(points: pd.DataFrame, against: Mapping[str, str]) -> Figure:
+def curves(points: pd.DataFrame, against: Mapping[str, str]) -> Chart:
     """`score`, in a band from `low` to `high`, against each of some columns, given with their titles."""
     figure = Chart(figsize=(9, 2.8), layout="constrained")
     plots = figure.subplots(1, len(against), sharey=True, squeeze=False)[0]
@@ -85,7 +94,7 @@ def curves(points: pd.DataFrame, against: Mapping[str, str]) -> Figure:
     return figure
 
 
-def confusion(counts: pd.DataFrame, title: str) -> Figure:
+def confusion(counts: pd.DataFrame, title: str) -> Chart:
     height, width = counts.shape
     cell = min(0.55, 14 / max(height, width, 1))
     figure = Chart(figsize=(2.4 + cell * width, 1.9 + cell * height), layout="constrained")

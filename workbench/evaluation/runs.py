@@ -114,6 +114,11 @@ class Run:
         paid = (call for key, call in distinct.items() for _ in range(max(1, live[key])))
         return sum((Cost(1, call.tokens, call.usd) for call in paid), Cost())
 
+    @property
+    def recorded(self) -> bool:
+        """Whether any of its replies came from a recording."""
+        return any(answer and answer.recorded for answer in self.answers)
+
     def whole(self) -> "Run":
         """This run, for a method that builds on its score. It raises if any item failed or is unfinished."""
         if self.stopped:
@@ -192,7 +197,7 @@ class Run:
     def plot_confusion(self) -> "Figure":
         from workbench.evaluation import plots
 
-        return plots.confusion(self.confusion(), self.name)
+        return plots.confusion(self.confusion(), self.name).marked(self.recorded)
 
     def save(self, path: str | Path) -> Path:
         """Write the whole run, with every prompt and reply, as JSON that `load_run` reads."""
@@ -224,7 +229,7 @@ class Run:
         return ", ".join(f"{count:,} {outcome}" for outcome, count in self.counts.items())
 
     def __repr__(self) -> str:
-        recorded = "; recorded replies" * any(answer and answer.recorded for answer in self.answers)
+        recorded = "; recorded replies" * self.recorded
         return f"Run({self.name}: {self.summary}; {self._tally()}{recorded})"
 
     def _repr_html_(self) -> str:

@@ -44,6 +44,4 @@ def plot_voting(curve: pd.DataFrame) -> "Figure":
     from workbench.evaluation import plots
 
     figure = plots.curves(curve, {"samples": "Samples", "tokens": "Tokens an item, prompts included"})
-    if curve["recorded"].any():
-        figure.axes[-1].set_title("From recorded replies", loc="right", fontsize=9)
-    return figure
+    return figure.marked(bool(curve["recorded"].any()))

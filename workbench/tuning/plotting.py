@@ -2,7 +2,6 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from workbench.evaluation.plots import COLOURS, Chart, plain
 from workbench.items import rows_of
@@ -11,7 +10,7 @@ MARKERS = "os^D"
 SHADES = (COLOURS["better"], COLOURS["worse"], "#009E73", "#666666")
 
 
-def quality_and_tokens(trials: pd.DataFrame, tested: pd.DataFrame, percent: bool) -> Figure:
+def quality_and_tokens(trials: pd.DataFrame, tested: pd.DataFrame, percent: bool) -> Chart:
     """The search, beside the test if there was one. A candidate of both keeps its marker."""
     scale, figure = 100 if percent else 1, Chart(figsize=(9, 3.9), layout="constrained")
     left, *right = figure.subplots(1, 1 + bool(len(tested)), sharex=True, sharey=True, squeeze=False)[0]

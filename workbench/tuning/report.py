@@ -181,12 +181,16 @@ class Tuned:
         """Write the recipe, for `wb.load_recipe`."""
         return self.recipe.save(path)
 
+    @property
+    def _recorded(self) -> bool:
+        return any(run.recorded for run in self.runs.values())
+
     def plot(self) -> "Figure":
         """Quality against tokens an item, in the search and in the test."""
         from workbench.tuning.plotting import quality_and_tokens
 
         percent = self.test_run.in_percent if self.test_run else self.settings.task not in ("f1", "json")
-        return quality_and_tokens(self.trials, self.table, percent)
+        return quality_and_tokens(self.trials, self.table, percent).marked(self._recorded)
 
     def __repr__(self) -> str:
         return f"Tuned({self.verdict} {self.findings[0]})"
@@ -209,7 +213,7 @@ class Tuned:
             markup.headline(self.verdict),
             *map(markup.line, self.findings),
             markup.table(header, tested) if tested else "",
-            *map(markup.quiet, self.notes),
+            *map(markup.quiet, [*self.notes, *["With recorded replies."] * self._recorded]),
             markup.folded(
                 "Scores in the search, which flatter the winner",
                 markup.table(raced.columns, raced.to_numpy()),

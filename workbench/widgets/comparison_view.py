@@ -40,9 +40,7 @@ class ComparisonView(Part):
 def _verdict(comparison: wb.Comparison) -> str:
     runs = (comparison.a, comparison.b)
     notes = [*comparison.notes]
-    notes += [
-        f"{run.name} has recorded replies." for run in runs if any(a and a.recorded for a in run.answers)
-    ]
+    notes += [f"{run.name} has recorded replies." for run in runs if run.recorded]
     return div(
         "stack",
         say(f"verdict {TONES[comparison.outcome]}", comparison.verdict),

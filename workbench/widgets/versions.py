@@ -90,7 +90,7 @@ class VersionStore:
             saved=datetime.now(UTC).isoformat(timespec="seconds"),
             score=run.format(run.score),
             finished=len(run) - run.counts.get("unfinished", 0),
-            recorded=any(answer and answer.recorded for answer in run.answers),
+            recorded=run.recorded,
             setup=setup,
         )
         if pool is not None and settings.shots:
