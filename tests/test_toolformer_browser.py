@@ -31,7 +31,6 @@ def test_the_slider_drops_a_call_and_a_person_chooses_a_result(lab):
     fill(choice, "Another query", MARKUP)
     press(choice, "Try it")
     expect(choice).to_contain_text(f"{MARKUP}: a place for money")
-    lab.page.screenshot(path="/tmp/res/st_a.png")  # SHOT
     assert choice.locator("img, mjx-container").count() == 0
     press(choice, "Use 2")
     expect(choice.locator(".wb-verdict:visible")).to_have_text("clear")
@@ -42,8 +41,6 @@ def test_the_slider_drops_a_call_and_a_person_chooses_a_result(lab):
     fill(calls, "Text (or type your own)", f"{MARKUP} so 42 pears.")
     press(calls, "Annotate")
     expect(calls.locator(".wb-annotated")).to_contain_text(MARKUP)
-    lab.theme("Dark")  # SHOT
-    lab.page.screenshot(path="/tmp/res/st_b.png")  # SHOT
 
     assert lab.page.locator(".wb-panel").locator("img, mjx-container, .wb-error").count() == 0
     assert lab.page.evaluate("window.hacked") is None and not lab.errors
