@@ -7,8 +7,9 @@ Run `workbench fetch` first, so that no download is timed.
 
 import argparse
 import tempfile
-import time
+from functools import partial
 
+from benchmarks.performance import fastest
 from benchmarks.tables import markdown
 from notebooks.record import NOTEBOOKS, TRAINING, execute, replay
 
@@ -20,22 +21,16 @@ def live(path):
         execute(path, empty, empty)
 
 
-def seconds(run, path):
-    start = time.perf_counter()
-    run(path)
-    return time.perf_counter() - start
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="go on running live after the target is met")
     whole = parser.parse_args().all
-    recorded = {path: seconds(replay, path) for path in NOTEBOOKS if path not in TRAINING}
+    recorded = {path: fastest(partial(replay, path), 1) for path in NOTEBOOKS if path not in TRAINING}
     total, lives = sum(recorded.values()), {}
     print(f"{len(recorded)} lessons from recordings: {total:.0f} s", flush=True)
     for path in recorded:
         if whole or sum(lives.values()) <= TARGET * total:
-            lives[path] = seconds(live, path)
+            lives[path] = fastest(partial(live, path), 1)
             print(f"{path.stem}: {lives[path]:.0f} s live", flush=True)
     columns = {
         "Lesson": [path.stem for path in recorded],
