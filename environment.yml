@@ -16,11 +16,15 @@ dependencies:
       - charset-normalizer==3.5.3
       - ddgs==9.16.1
       - faiss-cpu==1.15.1 ; sys_platform != "darwin"
+      - filelock==4.2.0
       - genai-prices==0.4.0
       - httpx2==2.18.2
+      - inscriptis==2.7.7
       - ipykernel==7.4.0
       - ipywidgets==8.1.9
+      - json-repair==0.64.11
       - jupyterlab==4.6.7
+      - mammoth==1.13.1
       - markdown-it-py==4.4.0
       - matplotlib==3.11.2
       - openai==3.76.1
@@ -28,10 +32,13 @@ dependencies:
       - peft==0.22.0
       - platformdirs==4.16.0
       - pooch==1.9.0
+      - pyarrow==27.0.0
       - pydantic==2.14.4
       - pydantic-monty==1.7.0
       - pypdf==7.4.2
       - python-calamine==0.11.0
+      - python-pptx==1.0.2
+      - regex==2026.12.28
       - scikit-learn==1.10.0
       - sentence-transformers==6.3.0
       - sentencex==1.0.32

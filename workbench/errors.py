@@ -11,7 +11,11 @@ class ModelError(RuntimeError):
     """One call failed. Its item counts as `failed`, and a run goes on."""
 
 
-class PromptTooLong(ModelError, ValueError):
+class Rejected(ModelError):
+    """A call failed for what it holds, so it would fail again. Its item is wrong, and a verdict stands."""
+
+
+class PromptTooLong(Rejected, ValueError):
     """A prompt and its reply do not fit the model's context."""
 
 

@@ -1,7 +1,7 @@
 """Rows of an examples table, as solvers and selectors see them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -69,6 +69,15 @@ def require_columns(table: pd.DataFrame, what: str, *columns: str) -> None:
                 f"It has: {', '.join(map(str, table.columns)) or 'none'}. "
                 f'Name it with wb.read_examples(table, {column}="…").'
             )
+
+
+def item_key(row: Item, fields: Iterable[str] | None = None) -> tuple[str, ...]:
+    """Equal for rows that a prompt with these `fields` shows alike. Without them, all visible fields count.
+
+    >>> item_key({"id": 1, "input": "Hi!"}, ["input"]) == item_key({"id": 2, "input": "hi"}, ["input"])
+    True
+    """
+    return tuple(fingerprint(row.get(name)) for name in (as_item(row) if fields is None else fields))
 
 
 def fingerprint(text: Any) -> str:

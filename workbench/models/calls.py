@@ -119,6 +119,8 @@ class Reply:
 
     `sent` is the prompt as the model received it, where that differs from the one given. `usd` is None
     where the price is unknown. `details` (precision, a server's fingerprint) never enter a cache key.
+    `seconds` is the call's own time when it was first made, without queueing, `made` the UTC date and time
+    of that, and `version` the hub's commit or the model that a server reported. Each may be unknown.
     """
 
     completion: Completion | None = None
@@ -129,6 +131,9 @@ class Reply:
     sent: Text | None = None
     notes: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+    made: str | None = None
+    version: str | None = None
 
     @property
     def tokens(self) -> int:
@@ -156,7 +161,6 @@ class Call(Reply):
     prompt: Text
     parameters: dict[str, Any]
     source: Literal["live", "cache", "recording"] = "live"
-    seconds: float = 0.0
     error: str | None = None
 
     @property

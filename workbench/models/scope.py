@@ -47,6 +47,7 @@ class Scope:
     budgets: tuple["Budget", ...] = ()
     traces: tuple[Trace, ...] = ()
     on_text: Callable[[str], None] | None = None
+    on_notice: Callable[[str], None] | None = None
     downloads: bool = True
     sample: Sample | None = None
     rehearse: Callable[[Any, str, Text, dict[str, Any]], dict[str, Any]] | None = None
@@ -81,17 +82,20 @@ def job(
     stop: threading.Event | None = None,
     *,
     on_text: Callable[[str], None] | None = None,
+    on_notice: Callable[[str], None] | None = None,
     downloads: bool | None = None,
 ) -> AbstractContextManager[None]:
     """Steer the model calls made inside a `with` block, and no others.
 
-    Once `stop` is set they raise `Stopped`. `on_text` gets each new piece of generated text. With
+    Once `stop` is set they raise `Stopped`. `on_text` gets each new piece of generated text, and
+    `on_notice` a sentence whenever calls wait or fail, or "" once that is over. With
     `downloads=False`, a model that would download its weights raises `DownloadNeeded`.
     """
     outer = current()
     return changed(
         stops=outer.stops if stop is None else (*outer.stops, stop),
         on_text=on_text or outer.on_text,
+        on_notice=on_notice or outer.on_notice,
         downloads=outer.downloads if downloads is None else downloads,
     )
 
@@ -107,6 +111,12 @@ def note(message: str) -> None:
     """Attach a remark to the answer being worked out. Runs count and show them."""
     for log in current().traces:
         log.notes.append(message)
+
+
+def notice(message: str) -> None:
+    """Tell whoever watches the job, at once, that calls wait or fail. "" takes that back."""
+    if on_notice := current().on_notice:
+        on_notice(message)
 
 
 def wait(future: futures.Future[R]) -> R:
