@@ -11,6 +11,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from workbench.normalizing import normalize_text as normalize_text
+
 SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 SMALL += " sixteen seventeen eighteen nineteen"
 TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -248,21 +250,3 @@ def _braced(text: str) -> Iterator[str]:
                 position = found.end()
                 yield text[start.start() : position]
                 break
-
-
-def normalize_text(text: str) -> str:
-    """`text` without case, punctuation, articles or extra spaces, for exact match and token F1.
-
-    >>> normalize_text("The  U.S. has -1.5, or vitamin A!")
-    'us has -1.5 or vitamin a'
-    """
-    text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
-    bare = re.sub(r"(?<=\d),(?=\d{3}(?!\d))|['’$`]|(?<=\b[^\W\d])\.(?=[^\W\d]\b)", "", text)
-    # A sign, a decimal point and the bar of a fraction belong to their number.
-    bare = re.sub(r"((?<!\w)[-.]\.?(?=\d)|(?<=\d)[.,/:](?=\d)|(?<=\w)#)|[^\w\s]|_", _unpunctuated, bare)
-    *words, last = bare.split() or [" ".join(text.split())]
-    return " ".join([word for word in words if word not in ("a", "an", "the")] + [last])
-
-
-def _unpunctuated(mark: re.Match[str]) -> str:
-    return " " if not mark[1] and unicodedata.category(mark[0]).startswith("P") else mark[0]

@@ -1,28 +1,18 @@
-"""Runs as files: versioned JSON to load again, and spreadsheets to hand on."""
+"""Writing files: whole or not at all, and spreadsheets to hand on."""
 
 import csv
-import json
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from workbench.errors import SetupError
-from workbench.evidence import Evidence, Step
 from workbench.items import cell_text
-from workbench.models.calls import Call
-from workbench.solvers import Answer
 
-if TYPE_CHECKING:
-    from workbench.evaluation.runs import Run
-
-KIND, FORMAT = "workbench run", 2
 XLSX_CELL = 32_767
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -39,88 +29,6 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _plain(value: Any) -> Any:
-    """`value` in JSON's types. numpy's values become Python's, and what JSON has no form for its text."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, np.generic | np.ndarray):
-        return _plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
-    if isinstance(value, dict):
-        return {str(name): _plain(inner) for name, inner in value.items()}
-    if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    return None if value is pd.NA or value is pd.NaT else str(value)
-
-
-def save(run: "Run", path: Path) -> Path:
-    stored = {
-        "kind": KIND,
-        "format": FORMAT,
-        "run": {"name": run.name, "metric": run.metric, "solver": run.solver, "stopped": run.stopped},
-        "examples": run.examples.to_dict("split"),
-        "results": run.results,
-    }
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(_plain(stored)), encoding="utf-8")
-    return path
-
-
-def _answer(stored: dict[str, Any]) -> Answer:
-    calls = tuple(map(Call.from_json, stored["calls"]))
-    # Format 1 has neither evidence nor steps.
-    evidence = Evidence.from_json(stored["evidence"]) if stored.get("evidence") else None
-    steps = tuple(Step(**step) for step in stored.get("steps", ()))
-    return replace(
-        Answer(**stored), calls=calls, notes=tuple(stored["notes"]), evidence=evidence, steps=steps
-    )
-
-
-def _table(stored: dict[str, Any]) -> pd.DataFrame:
-    index = pd.Index([tuple(label) if isinstance(label, list) else label for label in stored["index"]])
-    columns = zip(stored["columns"], zip(*stored["data"], strict=True), strict=True)
-    # Whole numbers beside a blank would turn into floats, and then no longer pair with their own rows.
-    return pd.DataFrame(
-        {name: pd.Series(cells, index, dtype=object if None in cells else None) for name, cells in columns}
-    )
-
-
-def save_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a table as a run holds its examples."""
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(_plain(table.to_dict("split"))), encoding="utf-8")
-
-
-def load_table(path: Path) -> pd.DataFrame:
-    try:
-        return _table(json.loads(path.read_bytes()))
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise SetupError(
-            f"{path} is not a whole saved table. Restore it, or run its version again."
-        ) from error
-
-
-def load(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """The fields of a run, and those of each of its results."""
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["kind"] != KIND:
-            raise KeyError("kind")
-        if stored["format"] <= FORMAT:
-            results = [
-                row | {"answer": row["answer"] and _answer(row["answer"])} for row in stored["results"]
-            ]
-            return stored["run"] | {"examples": _table(stored["examples"])}, results
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}. Name a file that Run.save wrote.") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise SetupError(f"{path} is not a whole saved run. Name a file that Run.save wrote.") from error
-    raise SetupError(
-        f"{path} was saved by a newer workbench (format {stored['format']}). Upgrade to open it."
-    )
 
 
 def _defused(cell: Any) -> Any:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from workbench import markup
 from workbench.errors import ModelError, SetupError, Stopped
-from workbench.evaluation import files, metrics, stats
+from workbench.evaluation import files, metrics, stats, stored
 from workbench.items import Item, cell_text, rows_of
 from workbench.models.spending import Cost
 from workbench.solvers import Answer
@@ -201,7 +201,7 @@ class Run:
 
     def save(self, path: str | Path) -> Path:
         """Write the whole run, with every prompt and reply, as JSON that `load_run` reads."""
-        return files.save(self, Path(path))
+        return stored.save(self, Path(path))
 
     def export(self, path: str | Path) -> Path:
         """Write `table` as .csv or .xlsx. No cell will run as a formula."""
@@ -246,5 +246,5 @@ class Run:
 
 def load_run(path: str | Path) -> Run:
     """Read what `Run.save` wrote."""
-    fields, results = files.load(Path(path))
+    fields, results = stored.load(Path(path))
     return Run(results=tuple(Result(**result) for result in results), **fields)

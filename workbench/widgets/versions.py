@@ -12,7 +12,8 @@ import pandas as pd
 
 import workbench as wb
 from workbench import paths
-from workbench.evaluation.files import load_table, replacing, save_table
+from workbench.evaluation.files import replacing
+from workbench.evaluation.stored import load_table, save_table
 from workbench.widgets.tasks import TASKS, Settings
 
 KIND, FORMAT = "workbench playground version", 2
