@@ -20,6 +20,9 @@ PATIENCE = 180
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MARKUP = r"Tea is $3 and $5, \(x\) <img src=x onerror=window.hacked=1>"
 
+SLOW_START = "[anywidget] Failed to initialize model."
+"""What anywidget throws when a script takes two seconds to load. Our controls recover."""
+
 KERNEL_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 SETTINGS = {
     "@jupyter-widgets/jupyterlab-manager/plugin": {"saveState": True},
@@ -39,7 +42,14 @@ class Lab:
     def __init__(self, page, root, url, token):
         self.page, self.root, self._url, self._token = page, root, url, token
         self.errors = []
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("pageerror", lambda error: SLOW_START in str(error) or self.errors.append(str(error)))
+
+    def start_slowly(self):
+        """On the next page, every control misses anywidget's limit for starting, as on a busy machine."""
+        self.page.add_init_script(
+            "const usual = AbortSignal.timeout.bind(AbortSignal);"
+            "AbortSignal.timeout = (ms) => usual(ms === 2000 ? 0 : ms);"
+        )
 
     def open(self, *cells, name="test.ipynb"):
         """Open a new notebook of these code cells or, with none, the notebook `name` under `root`."""

@@ -101,3 +101,12 @@ def held(after):
         return "bug"
 
     return Scripted(reply), waiting, release
+
+
+def on_server(playground, address):
+    """Set up a model in the Model menu."""
+    picker = playground.model_picker
+    picker.choice.value, picker.served.value = "server", "m"
+    picker.base_url._handle_custom_msg({"typed": address}, [])
+    picker.use_button.click()
+    playground.wait(WAIT)

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from panels import TICKETS, WAIT
+from panels import TICKETS, WAIT, visible
 from panels import errors as errors
 from scripted import Scripted
 
@@ -38,11 +38,12 @@ def vectors(texts):
     return np.array([np.random.default_rng(list(text.encode())).random(8) for text in texts])
 
 
-def at_work(name):
+def at_work(name, notice=""):
     """A panel whose model has been called and will never answer, and the runner that waits for it."""
     called = threading.Event()
 
     def hang(*_):
+        scope.notice(notice)
         called.set()
         while not threading.Event().wait(0.01):
             scope.current().check()
@@ -71,6 +72,15 @@ def test_a_second_press_starts_nothing_and_stop_frees_the_panel(name):
     runner.stop_button.click()
     made.wait(WAIT)
     assert runner.stop_button.disabled and not runner.start_button.disabled
+
+
+@each_panel
+def test_a_server_that_keeps_a_job_waiting_shows_until_the_job_ends(name):
+    made, runner = at_work(name, notice="No reply for 20 s. Still waiting.")
+    assert "No reply for 20 s" in visible(made)
+    runner.stop_button.click()
+    made.wait(WAIT)
+    assert "No reply for 20 s" not in visible(runner)
 
 
 @each_panel

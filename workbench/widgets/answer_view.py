@@ -9,6 +9,7 @@ import workbench as wb
 from workbench import markup
 from workbench.models import Call
 from workbench.widgets.parts import count, div, say, styled
+from workbench.widgets.wording import Worded
 
 REDRAW_SECONDS = 0.05
 SOURCES = {"live": "live", "cache": "from the cache", "recording": "recorded reply"}
@@ -33,7 +34,7 @@ def probability_bars(probs: Mapping[str, float], target: str | None = None, most
     return div("bars", *map(bar, shown)) + (say("quiet", count(hidden, "more label")) if hidden else "")
 
 
-class AnswerView(w.HTML):  # type: ignore[misc]
+class AnswerView(Worded, w.HTML):  # type: ignore[misc]
     """With `calls`, it also shows each exact prompt and reply, and with `working` any rationale.
 
     `answer` is the one on show.
@@ -65,9 +66,9 @@ class AnswerView(w.HTML):  # type: ignore[misc]
         parts = [self._outcome(answer, target), say("quiet", facts(answer))]
         if self._working and answer.rationale and answer.status == "ok":
             parts.insert(0, div("sent", say("text", answer.rationale)))
-        parts += [say("warning", note) for note in answer.notes]
+        parts += [say("warning", self.reword(note)) for note in answer.notes]
         if answer.status == "ok" and answer.error:
-            parts.append(say("error", answer.error))
+            parts.append(say("error", self.reword(answer.error)))
         if self._calls:
             parts += map(_call, answer.calls)
         self.value = div("stack", *parts)
@@ -78,9 +79,11 @@ class AnswerView(w.HTML):  # type: ignore[misc]
         if answer.status == "ok":
             return say("text reply", answer.value)
         if answer.error:
-            return say("error", f"Failed: {answer.error}")
+            return say("error", self.reword(f"Failed: {answer.error}"))
         said = say("text reply", answer.calls[-1].reply_text) if answer.calls and not self._calls else ""
-        return said + say("warning", f"No answer: {REASONS.get(answer.status, answer.status)}.")
+        step = " Raise max_tokens to give it room." if answer.status == "truncated" else ""
+        reason = f"No answer: {REASONS.get(answer.status, answer.status)}.{step}"
+        return said + say("warning", self.reword(reason))
 
 
 def facts(answer: wb.Answer) -> str:

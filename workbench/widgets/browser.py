@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any
+from uuid import uuid4
 
 import anywidget
 import traitlets
@@ -15,13 +16,28 @@ CELL_CHARACTERS = 240
 Line = tuple[int, str | list[str], Sequence[str]]
 
 
-class Table(anywidget.AnyWidget):
+def script(name: str) -> str:
+    """A control's script, which ends in `export default revived({ render })`."""
+    return asset("revive.js") + asset(name)
+
+
+class Control(anywidget.AnyWidget):
+    """A widget that still hears the kernel after a slow start. Its `_esm` comes from `script`."""
+
+    _control_id = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, **traits: Any) -> None:
+        own_id = uuid4().hex
+        super().__init__(model_id=own_id, _control_id=own_id, **traits)
+
+
+class Table(Control):
     """Rows to click. `selected` is the key of the chosen one, or None.
 
     More rows come on request. With `paged`, a long table turns pages instead, so the browser holds only one.
     """
 
-    _esm = asset("table.js")
+    _esm = script("table.js")
     header = traitlets.List[str]().tag(sync=True)
     rows = traitlets.List[dict[str, Any]]().tag(sync=True)
     footer = traitlets.Unicode().tag(sync=True)
@@ -64,10 +80,10 @@ def shortened(cell: str) -> str:
     return cell if len(cell) <= CELL_CHARACTERS else cell[:CELL_CHARACTERS] + "…"
 
 
-class Checklist(anywidget.AnyWidget):
+class Checklist(Control):
     """Boxes to tick. `value` holds the names of the ticked ones."""
 
-    _esm = asset("checklist.js")
+    _esm = script("checklist.js")
     title = traitlets.Unicode().tag(sync=True)
     options = traitlets.List[list[str]]().tag(sync=True)
     value = traitlets.List[str]().tag(sync=True)
@@ -79,10 +95,10 @@ class Checklist(anywidget.AnyWidget):
             self.value = [name for name in titles if name in self.value]
 
 
-class Snippet(anywidget.AnyWidget):
+class Snippet(Control):
     """Code on show."""
 
-    _esm = asset("snippet.js")
+    _esm = script("snippet.js")
     text = traitlets.Unicode().tag(sync=True)
 
     def copy(self, text: str) -> None:
@@ -91,31 +107,36 @@ class Snippet(anywidget.AnyWidget):
         self.send({"copy": text})
 
 
-class Secret(anywidget.AnyWidget):
-    """A password field. What is typed comes as a message, so unlike a trait it is in no saved notebook."""
+class Secret(Control):
+    """A field that may hold a key. `value` comes as a message, so no saved notebook has it."""
 
-    _esm = asset("secret.js")
+    _esm = script("secret.js")
     description = traitlets.Unicode().tag(sync=True)
+    placeholder = traitlets.Unicode().tag(sync=True)
+    masked = traitlets.Bool(True).tag(sync=True)
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._typed = ""
+    def __init__(self, **traits: Any) -> None:
+        super().__init__(**traits)
+        self.value = ""
         self.on_msg(self._receive)
 
     def _receive(self, _: object, content: dict[str, str], buffers: object) -> None:
-        self._typed = content["typed"]
+        if "typed" in content:
+            self.value = content["typed"]
+        else:  # the page was loaded again
+            self.send({"restore": self.value})
 
     def take(self) -> str:
         """What was typed. The field is then empty."""
-        typed, self._typed = self._typed, ""
+        typed, self.value = self.value, ""
         self.send({"clear": True})
         return typed
 
 
-class Download(anywidget.AnyWidget):
+class Download(Control):
     """Hands a file to the browser, which works when the kernel is on another machine too."""
 
-    _esm = asset("download.js")
+    _esm = script("download.js")
 
     def offer(self, name: str, content: bytes) -> None:
         self.send({"name": name}, [content])

@@ -15,7 +15,8 @@ from workbench.widgets.jobs import Latest
 from workbench.widgets.parts import NotChosen, Part, field, row, show, styled
 
 GIVEN, FILE = "(given)", "(file)"
-ENDINGS = ".csv,.tsv,.txt,.xlsx,.xlsm,.json,.jsonl"
+ENDINGS = ".csv,.tsv,.txt,.xlsx,.xlsm,.json,.jsonl,.parquet"
+ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1254", "mac_roman", "shift_jis", "gb18030", "big5", "euc_kr"]
 
 
 class DataPicker(Part):
@@ -37,17 +38,20 @@ class DataPicker(Part):
         self.choice = field("Data", w.Dropdown(options=options), "grow")
         self.upload = styled(w.FileUpload(accept=ENDINGS, tooltip="For over 10 MB, type the path"), "upload")
         self.path = field("or a path", w.Text(continuous_update=False, placeholder="tickets.xlsx"), "grow")
-        self.sheet = field("Sheet", w.Text(continuous_update=False, placeholder="Its name"), "grow")
-        self.input = field("Input column", w.Dropdown(), "grow")
-        self.target = field("Target column", w.Dropdown(), "grow")
+        self.sheet = field("Sheet", w.Text(continuous_update=False, placeholder="Its name"), "grow", "sheet")
+        self.input = field("Input column", w.Dropdown(), "grow", "input")
+        self.target = field("Target column", w.Dropdown(), "grow", "target")
+        encodings = w.Combobox(options=ENCODINGS, continuous_update=False, placeholder="cp1252")
+        self.encoding = field("Encoding", encodings, "grow", "encoding")
         self._loading = Latest()
-        self._form = row(self.upload, self.path, self.sheet, self.input, self.target)
+        self._form = row(self.upload, self.path, self.sheet, self.encoding, self.input, self.target)
         self.children = (self._form, self._loading, self.notice)
+        show(self.encoding, False)
         self._arrange()
         self.watch(self._choose, self.choice)
         self.watch(self._uploaded, self.upload)
         self.watch(self._typed, self.path)
-        self.watch(self._read, self.sheet)
+        self.watch(self._read, self.sheet, self.encoding)
         self.watch(self._map, self.input, self.target)
 
     @property
@@ -95,7 +99,8 @@ class DataPicker(Part):
     def _open(self, name: str, source: Path | dict[str, object]) -> None:
         self._name, self._source = name, source
         with self.muted():
-            self.sheet.value = ""
+            self.sheet.value = self.encoding.value = ""
+        show(self.encoding, False)
         self._read()
 
     def _read(self) -> None:
@@ -103,11 +108,12 @@ class DataPicker(Part):
             return
         self._table = pd.DataFrame()
         self._set(None)
+        typed = {"sheet": self.sheet.value.strip(), "encoding": self.encoding.value.strip()}
         try:
-            self._table = read_table(self._source, sheet=self.sheet.value.strip() or None)
+            self._table = read_table(self._source, **{name: text for name, text in typed.items() if text})
         except ValueError as error:
-            if "sheet=" in str(error):
-                raise ValueError(f"{error} Here, type its name under Sheet.") from error
+            if "encoding=" in str(error):
+                show(self.encoding, True)
             raise
         columns = [(name, name) for name in self._table.columns]
         with self.muted():

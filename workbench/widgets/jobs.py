@@ -31,6 +31,7 @@ def _join(thread: threading.Thread | None, timeout: float | None) -> None:
 class JobRunner(Part):
     """A button that starts a job, with Stop, progress, errors and the question before a download.
 
+    While the job runs, `trouble` says that its calls wait or fail.
     `prepare` reads the controls when the button is pressed and returns the job, so that later edits
     cannot reach it. `on_end` is called after every job.
     """
@@ -48,9 +49,10 @@ class JobRunner(Part):
         self.download_button = self.button("Download and go on", lambda: self.start(downloads=True))
         self._progress = styled(w.HTML(), "grow")
         self._question = row(self.download_button, self.button("Not now", lambda: self._ask("")))
+        self.trouble = Notice()
         self._ask("")
         self.controls = row(self.start_button, self.stop_button, self._progress)
-        self.children = (self.controls, self.notice, self._question)
+        self.children = (self.controls, self.trouble, self.notice, self._question)
 
     @property
     def busy(self) -> bool:
@@ -89,9 +91,15 @@ class JobRunner(Part):
             self._progress.value = div("progress", bar, say("quiet", f"{finished:,} of {total:,}"))
 
     def _work(self, job: Job, downloads: bool) -> None:
-        said = ""
+        said, own_stop = "", self._stop
+
+        def warn(sentence: str) -> None:
+            with self._lock:
+                if self._working and self._stop is own_stop:  # a call that was given up may outlive its job
+                    self.trouble.tell(sentence, "warning")
+
         try:
-            with wb.job(self._stop, downloads=downloads):
+            with wb.job(own_stop, on_notice=warn, downloads=downloads):
                 said = job() or ""
         except wb.DownloadNeeded as need:
             self._ask(str(need))
@@ -100,7 +108,8 @@ class JobRunner(Part):
         except BaseException as error:
             self.notice.fail(error)
         with self._lock:
-            self._progress.value = say("status", said) if said else ""
+            self.trouble.tell("")
+            self._progress.value = say("status", self.notice.reword(said)) if said else ""
             self._set_working(False)
         with self.notice.catching():
             self._on_end()
@@ -140,11 +149,16 @@ class Latest(Notice):
     ) -> None:
         """After the delay, `use(compute())`, unless another request has come. It never downloads a model."""
 
+        def warn(sentence: str) -> None:
+            with self._lock:
+                if not outdated.is_set():
+                    self.tell(sentence, "warning")
+
         def work() -> None:
             if outdated.wait(self._delay):
                 return
             try:
-                with wb.job(outdated, downloads=False):
+                with wb.job(outdated, on_notice=warn, downloads=False):
                     result = compute()
                 with self._lock:
                     if not outdated.is_set():

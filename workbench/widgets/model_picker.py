@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import ipywidgets as w
 
@@ -11,6 +12,7 @@ from workbench.widgets.parts import NotChosen, Part, field, row, show
 
 SMALL = [f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M", "1.7B")]
 GIVEN, OTHER, SERVER = "given", "other", "server"
+PLACE = "under Model ▸ A server"
 
 
 class ModelPicker(Part):
@@ -33,11 +35,18 @@ class ModelPicker(Part):
         options += [("Another local model…", OTHER), ("A server (OpenAI, Ollama, vLLM)…", SERVER)]
         self.choice = field("Model", w.Dropdown(options=options), "grow")
         self.local = field("Hub name or folder", w.Text(placeholder="Qwen/Qwen2.5-0.5B-Instruct"), "grow")
-        self.base_url = field("Base URL", w.Text(placeholder="Empty for OpenAI"), "grow")
+        address = Secret(placeholder="Empty for OpenAI", masked=False)  # some servers take their key in it
+        self.base_url = field("Base URL", address, "grow", "base_url", PLACE)
         self.served = field("Model name", w.Text(placeholder="llama3.2"), "grow")
-        self.key = field("API key", Secret(), "grow")
+        self.key = field("API key", Secret(placeholder="Never saved"), "grow", "api_key", PLACE)
+        limits = {"timeout": "Seconds to wait", "concurrency": "Calls at once", "context": "Context tokens"}
+        self.limits = {
+            argument: field(label, w.Text(placeholder="Optional"), "limit", argument, PLACE)
+            for argument, label in limits.items()
+        }
+        self._for_server = self.base_url, self.served, self.key, *self.limits.values()
         self.use_button = self.button("Use this model", self._use)
-        self._form = row(self.local, self.base_url, self.served, self.key, self.use_button)
+        self._form = row(self.local, *self._for_server, self.use_button)
         self.children = (self._form, self.notice)
         self._arrange()
         self.watch(self._choose, self.choice)
@@ -73,7 +82,7 @@ class ModelPicker(Part):
         choice = self.choice.value
         show(self._form, choice in (OTHER, SERVER))
         show(self.local, choice == OTHER)
-        for control in (self.base_url, self.served, self.key):
+        for control in self._for_server:
             show(control, choice == SERVER)
 
     def _choose(self) -> None:
@@ -104,9 +113,20 @@ class ModelPicker(Part):
         if not (name := self.served.value.strip()):
             raise wb.SetupError("Type the model's name, as the server lists it.")
         address = self.base_url.value.strip()
+        limits: dict[str, Any] = {
+            name: _whole(each) for name, each in self.limits.items() if each.value.strip()
+        }
         # A key stays with the address that it was typed for, and goes to no other.
         key = self._keys[address] = self.key.take() or self._keys.get(address, "")
-        return wb.OpenAIModel(name, address or None, api_key=key or None)
+        return wb.OpenAIModel(name, address or None, api_key=key or None, **limits)
+
+
+def _whole(control: Any) -> int:
+    if not (text := control.value.strip()).isdecimal() or int(text) < 1:
+        raise wb.SetupError(
+            f"“{control.description}” is {text!r:.20}. Type a whole number from 1 up, or nothing."
+        )
+    return int(text)
 
 
 def describe(model: wb.Model) -> str:

@@ -8,6 +8,7 @@ import ipywidgets as w
 
 from workbench.widgets.jobs import JobRunner, Latest
 from workbench.widgets.parts import Part, asset, show
+from workbench.widgets.wording import Worded, on_screen
 
 _panels: "WeakSet[Panel]" = WeakSet()
 
@@ -32,6 +33,20 @@ class Panel(Part):
         stylesheet = w.HTML(f"<style>{rules}</style>")
         show(stylesheet, False)
         self.children = (*sections, self.notice, stylesheet)
+        for widget, _ in _inside(self):
+            if isinstance(widget, Worded):
+                widget.reword = self._name_fields
+
+    def _name_fields(self, message: str) -> str:
+        """`message`, with the fields that the user can reach in place of their arguments."""
+        if not message:
+            return message
+        fields = {}
+        for control, visible in _inside(self):
+            if getattr(control, "argument", "") and (visible or control.place):
+                place = "" if visible else f" ({control.place})"
+                fields[control.argument] = f"“{control.description}”{place}"
+        return on_screen(message, fields)
 
     def stop(self) -> None:
         """Stop this panel's jobs."""
@@ -49,11 +64,16 @@ class Panel(Part):
         return [worker for worker in _workers(self) if worker.busy]
 
 
-def _workers(widget: Any) -> Iterator[JobRunner | Latest]:
-    if isinstance(widget, JobRunner | Latest):
-        yield widget
+def _workers(panel: Panel) -> list[JobRunner | Latest]:
+    return [widget for widget, _ in _inside(panel) if isinstance(widget, JobRunner | Latest)]
+
+
+def _inside(widget: Any, visible: bool = True) -> Iterator[tuple[Any, bool]]:
+    """`widget` and all that it holds, each with whether it is on show."""
+    visible = visible and widget.layout.display != "none"
+    yield widget, visible
     for child in getattr(widget, "children", ()):
-        yield from _workers(child)
+        yield from _inside(child, visible)
 
 
 def _origin() -> tuple[str | None, str | None]:

@@ -11,6 +11,7 @@ import ipywidgets as w
 
 from workbench import markup
 from workbench.errors import ModelError, SetupError
+from workbench.widgets.wording import Worded
 
 EXPECTED = (ValueError, OSError, ModelError, ImportError)
 """Errors whose message tells the user what to do. Any other is a bug, and is shown with its traceback."""
@@ -60,9 +61,12 @@ def column(*children: Any, classes: str = "") -> Any:
     return styled(w.Box(children), f"column {classes}")
 
 
-def field(label: str, control: Any, classes: str = "") -> Any:
-    """`control` under its label, which screen readers and tests can find it by."""
-    control.description = label
+def field(label: str, control: Any, classes: str = "", argument: str = "", place: str = "") -> Any:
+    """`control` under its label, which screen readers and tests can find it by.
+
+    A message that names `argument` names this field instead. While it is hidden, `place` says where it is.
+    """
+    control.description, control.argument, control.place = label, argument, place
     return styled(control, f"field {classes}")
 
 
@@ -70,7 +74,7 @@ def show(widget: Any, visible: bool) -> None:
     widget.layout.display = None if visible else "none"
 
 
-class Notice(w.HTML):  # type: ignore[misc]
+class Notice(Worded, w.HTML):  # type: ignore[misc]
     """One message, or nothing. `text` is the message in plain words."""
 
     def __init__(self) -> None:
@@ -78,7 +82,7 @@ class Notice(w.HTML):  # type: ignore[misc]
         self.tell("")
 
     def tell(self, text: str, tone: str = "quiet", details: str = "") -> None:
-        self.text = text
+        self.text = text = self.reword(text)
         folded = markup.folded("Traceback", say("text", details)) if details else ""
         self.value = div(tone, markup.text(text), folded) if text else ""
         show(self, bool(text))

@@ -70,9 +70,13 @@ class Playground(Panel):
         self.model_picker = ModelPicker(model or wb.default_model(), self._model_changed, others)
         self.judge_picker = JudgePicker(self.model_picker, rubric, on_change=self._edited)
         self.technique = TechniquePicker(on_change=self._edited)
-        self.task = field("Task", w.Dropdown(options=[(text, name) for name, text in TASKS.items()]), "grow")
-        self.labels = field("Labels", w.Text(placeholder="yes, no"), "grow")
-        self.max_tokens = field("Reply tokens", w.BoundedIntText(max_tokens, min=1, max=10**6), "number")
+        self.task = field(
+            "Task", w.Dropdown(options=[(text, name) for name, text in TASKS.items()]), "grow", "task"
+        )
+        self.labels = field("Labels", w.Text(placeholder="yes, no"), "grow", "labels")
+        self.max_tokens = field(
+            "Reply tokens", w.BoundedIntText(max_tokens, min=1, max=10**6), "number", "max_tokens"
+        )
         self.items = field("Items", w.BoundedIntText(items, min=1, max=10**6), "inline number")
         self._summary, self._given_labels = styled(w.HTML(), "summary"), (given, tuple(map(str, labels)))
         self._suggested = wb.Prompt()

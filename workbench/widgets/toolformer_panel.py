@@ -47,7 +47,7 @@ class ToolformerPanel(Panel):
         self.item = ItemPicker(self.outcome.outdate, "Text")
         self.tool = field("Tool", w.Dropdown(options=list(self._edited)), "grow")
         self.positions = field("Positions", w.BoundedIntText(1, min=1, max=MOST), "number")
-        self.samples = field("Samples", w.BoundedIntText(1, min=1, max=MOST), "number")
+        self.samples = field("Samples", w.BoundedIntText(1, min=1, max=MOST), "number", "samples")
         self.prompt = field("Annotation prompt", w.Textarea(rows=13), "code")
         slider = w.FloatSlider(min=-1, max=3, step=0.05)
         self.threshold = field("Keep a call if it gains at least", slider, "slider threshold")

@@ -47,7 +47,7 @@ class TracePanel(Panel):
         ways = [("Written freely", False), ("Chosen by score", True)]
         self.choose = field("Actions", w.Dropdown(options=ways, value=agent.choose), "grow")
         limit = w.BoundedIntText(agent.max_steps, min=1, max=max(1000, agent.max_steps))
-        self.max_steps = field("Most steps", limit, "number")
+        self.max_steps = field("Most steps", limit, "number", "max_steps")
         prompts = {name: default_prompt(task, name) for name in METHODS} | {agent.thoughts: agent.prompt}
         self._editors = {name: lesson.wide_editor(prompts[name], rows[0], lambda: None) for name in METHODS}
         for editor in self._editors.values():

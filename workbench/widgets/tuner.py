@@ -38,7 +38,7 @@ class Tuner(Part):
         self._source, self._on_result = source, on_result
         self.result: Tuned | None = None
         calls = w.BoundedIntText(max_calls, min=LEAST_CALLS, max=10**6, step=100)
-        self.max_calls = field("Most calls", calls, "inline")
+        self.max_calls = field("Most calls", calls, "inline", "max_calls")
         calls.layout.width = "160px"
         self.fixed = w.Checkbox(
             description="Same examples for every item", indent=False, layout={"width": "auto"}

@@ -32,4 +32,4 @@ function render({ model, el }) {
   draw();
 }
 
-export default { render };
+export default revived({ render });

@@ -8,4 +8,4 @@ function initialize({ model }) {
   });
 }
 
-export default { initialize, render() {} };
+export default revived({ initialize, render() {} });

@@ -5,11 +5,12 @@ function render({ model, el }) {
   title.className = "wb-label";
   title.textContent = model.get("description");
   const input = label.appendChild(document.createElement("input"));
-  input.type = "password";
+  input.type = model.get("masked") ? "password" : "text";
   input.autocomplete = "off";
-  input.placeholder = "Never saved";
+  input.placeholder = model.get("placeholder");
   input.oninput = () => model.send({ typed: input.value });
-  model.on("msg:custom", () => (input.value = ""));
+  model.on("msg:custom", ({ clear, restore }) => (input.value = clear ? "" : input.value || restore));
+  model.send({ shown: true });
 }
 
-export default { render };
+export default revived({ render });

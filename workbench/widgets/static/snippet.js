@@ -23,4 +23,4 @@ function render({ model, el }) {
   draw();
 }
 
-export default { render };
+export default revived({ render });

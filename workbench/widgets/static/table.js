@@ -78,4 +78,4 @@ function render({ model, el }) {
   paginate();
 }
 
-export default { render };
+export default revived({ render });
