@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 from workbench.demos import Demos
 from workbench.errors import SetupError
-from workbench.items import Item
+from workbench.items import Item, cell_text
+from workbench.models.rehearsing import not_run, rehearsing
 from workbench.prompts import Prompt
 
 Thoughts = Literal["dense", "sparse", "none"]
@@ -40,6 +42,17 @@ class Environment(ABC):
         With none, the model may begin any of the task's actions.
         """
         return []
+
+
+class _Untouched(Environment):
+    """Stands in for a user's environment in an estimate. Even making or resetting one may change things."""
+
+    def reset(self, item: Item) -> str:
+        not_run()
+        return cell_text(item.get("input"))
+
+    def step(self, verb: str, argument: str) -> Outcome:
+        return Outcome(not_run())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +88,11 @@ class Task:
     @property
     def verbs(self) -> list[str]:
         return [form.partition("[")[0].lower() for form in self.actions]
+
+    def new_world(self) -> Environment:
+        maker = self.environment.func if isinstance(self.environment, partial) else self.environment
+        built_in = str(getattr(maker, "__module__", "")).startswith("workbench.")
+        return _Untouched() if rehearsing() and not built_in else self.environment()
 
     def edit(self, **changes: Any) -> Self:
         """A copy with some parts changed."""

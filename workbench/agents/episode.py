@@ -11,6 +11,7 @@ from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.items import Item, as_item, cell_text
 from workbench.models import scope
+from workbench.models.rehearsing import guessing
 from workbench.solvers.base import Answer
 
 THINK, OK = "think", "OK."
@@ -48,7 +49,7 @@ def goes_round(history: Sequence[object]) -> bool:
 
 class Episode:
     def __init__(self, task: Task, item: Item, may_think: bool = False) -> None:
-        self.task, self.world, self._may_think = task, task.environment(), may_think
+        self.task, self.world, self._may_think = task, task.new_world(), may_think
         self.item = {**item, "input": self.world.reset(item)}
         self.steps: list[Step] = []
         self.value: Any = None
@@ -88,6 +89,8 @@ class Episode:
         """Why no step follows, or None if one does."""
         if self.value is not None:
             return "finished"
+        if guessing():  # real replies could go on to the limit
+            return "step limit" if len(self.steps) >= max_steps else None
         if [step.status for step in self.steps[-2:]] == ["unparsed"] * 2:
             return "unparsed"
         if goes_round([(step.action or step.thought, step.observation) for step in self.steps]):

@@ -18,6 +18,7 @@ from workbench.items import Row, require_columns, rows_of
 from workbench.models import LocalModel, Model, OpenAIModel, cache, scope
 from workbench.models.calls import Completion, Reply, Score, Text
 from workbench.models.hosted.prices import Usage
+from workbench.models.rehearsing import NOT_RUN
 from workbench.models.spending import Cost
 from workbench.solvers import Answer, Solver, solve
 
@@ -30,6 +31,7 @@ class Estimate:
 
     Every reply is counted at its limit. `upper_bound` says that the calls, too, may turn out fewer.
     `exact_counts` says that prompts were counted by the model's tokenizer. `failed` items raised an error.
+    `tools_skipped` says that prompts lack what the user's tools or environment would have given.
     """
 
     calls: int
@@ -39,18 +41,24 @@ class Estimate:
     upper_bound: bool
     exact_counts: bool
     failed: int = 0
+    tools_skipped: bool = False
 
     def __repr__(self) -> str:
         parts = ["No new calls"]
         if self.calls:
             price = "price unknown" if self.usd is None else _dollars(self.usd) if self.usd else "free"
+            calls = f"{self.calls:,} new {'call' if self.calls == 1 else 'calls'}"
             parts = [
-                f"{'At most ' * self.upper_bound}{self.calls:,} new call{'s' * (self.calls != 1)}",
-                f"up to {'about ' * (not self.exact_counts)}{self.tokens:,} tokens",
+                f"At most {calls}" if self.upper_bound else calls,
+                f"up to {'' if self.exact_counts else 'about '}{self.tokens:,} tokens",
                 price,
             ]
-        parts += [f"{self.cached:,} already stored"] * bool(self.cached)
-        parts += [f"{self.failed:,} items raised an error, so calls may be missing"] * bool(self.failed)
+        if self.cached:
+            parts.append(f"{self.cached:,} already stored")
+        if self.failed:
+            parts.append(f"{self.failed:,} items raised an error, so calls may be missing")
+        if self.tools_skipped:
+            parts.append("your tools were not run, so their results are not counted")
         return " · ".join(parts)
 
 
@@ -92,7 +100,12 @@ class Rehearsal:
                         function(answer, row)
                     elif blanks:  # the real reply may be readable
                         function(Answer(blanks[-1].text), row)
-            return ["failed"] * (answer.status == "failed") + ["steps"] * bool(blanks and log.calls[1:])
+            facts = {
+                "failed": answer.status == "failed",
+                "steps": bool(blanks and log.calls[1:]),
+                "skipped": NOT_RUN in log.notes,
+            }
+            return [fact for fact, holds in facts.items() if holds]
 
         with scope.changed(rehearse=self._reply, on_text=None):
             self._seen.update(fact for facts in each(item, rows_of(examples), progress, 1) for fact in facts)
@@ -100,7 +113,8 @@ class Rehearsal:
     @property
     def estimate(self) -> Estimate:
         new, seen = sum(self._new.values(), Cost()), self._seen
-        doubts = bool(seen["steps"]), not seen["rough"], seen["failed"]
+        skipped = bool(seen["skipped"])
+        doubts = bool(seen["steps"]) or skipped, not seen["rough"], seen["failed"], skipped
         return Estimate(new.calls, len(self._cached), new.tokens, new.usd, *doubts)
 
     def _reply(self, model: Model, key: str, prompt: Text, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -144,8 +158,8 @@ def estimate(
 ) -> Estimate:
     """What `evaluate` would spend on the same arguments. Pass the `metric` if it calls a model.
 
-    No text is generated or scored, and no weights of a language model load. All else in a solver does run,
-    such as its embedder and its tools. To be sure of a limit, run under `wb.budget`.
+    No text is generated or scored, and no weights of a language model load. Your tools and environments are
+    not run, though a solver's embedder and retriever are. To be sure of a limit, run under `wb.budget`.
     """
     rehearsal = Rehearsal()
     rehearsal.walk(solver, examples, metric, progress)

@@ -12,6 +12,7 @@ from workbench import markup
 from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.models import scope
+from workbench.models.rehearsing import not_run, rehearsing
 from workbench.tools.arguments import Parameters, converter, read_arguments
 
 TIMEOUT = 30.0
@@ -29,13 +30,17 @@ class ToolError(Exception):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tool:
-    """`tool(text)` is the observation. `parameters` maps each name to its `inspect.Parameter`."""
+    """`tool(text)` is the observation. `parameters` maps each name to its `inspect.Parameter`.
+
+    An estimate runs only a tool that is `harmless`, as the built-in ones are.
+    """
 
     name: str
     description: str
     parameters: Parameters
     function: Callable[..., Any]
     timeout: float | None = TIMEOUT
+    harmless: bool = False
 
     def __call__(self, text: str = "") -> str:
         return self.run(text).observation
@@ -44,6 +49,8 @@ class Tool:
         """One call, with its status. `Stopped` and `SetupError` pass through, as no model can mend those."""
         scope.current().check()
         step = Step(action=f"{self.name}({text})")
+        if rehearsing() and not self.harmless:
+            return replace(step, observation=not_run())
         try:
             late = ToolError(f"No result came within the time limit of {self.timeout or 0:g} s.")
             result = scope.within(self._bound(text), self.timeout, late)

@@ -1,7 +1,9 @@
 """Toolformer's five tools (Schick et al. 2023), and Python."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import pandas as pd
 
@@ -28,6 +30,10 @@ INTO_ENGLISH = pd.DataFrame(
 )
 
 
+def _harmless(function: Callable[..., Any], **options: Any) -> Tool:
+    return replace(tool(function, **options), harmless=True)
+
+
 def _python(code: str) -> str:
     """Run Python code, and give what it prints and the value of its last line."""
     ran = run_python(code)
@@ -36,8 +42,8 @@ def _python(code: str) -> str:
     return str(ran) or "The code ran and gave nothing. Print the result, or end with it."
 
 
-calculator = tool(calculate, name="calculator")
-python = tool(_python, name="python", timeout=None)
+calculator = _harmless(calculate, name="calculator")
+python = _harmless(_python, name="python", timeout=None)
 
 
 def calendar(today: date | str | None = None) -> Tool:
@@ -56,7 +62,7 @@ def calendar(today: date | str | None = None) -> Tool:
         day = fixed or date.today()
         return f"Today is {day:%A, %B} {day.day}, {day.year}."
 
-    return tool(calendar)
+    return _harmless(calendar)
 
 
 def search(retriever: Retriever, k: int = 1) -> Tool:
@@ -69,7 +75,7 @@ def search(retriever: Retriever, k: int = 1) -> Tool:
         """Search the documents for some words, and give the passages that match best."""
         return reading.joined(retriever(query, k)) or "Nothing was found. Try other words."
 
-    return tool(search, timeout=None)
+    return _harmless(search, timeout=None)
 
 
 def question_answering(model: Model, *, prompt: Prompt | str = reading.CLOSED, max_tokens: int = 32) -> Tool:
@@ -80,7 +86,7 @@ def question_answering(model: Model, *, prompt: Prompt | str = reading.CLOSED, m
         """Answer a short question of fact."""
         return _asked(solver, question)
 
-    return tool(question_answering, timeout=None)
+    return _harmless(question_answering, timeout=None)
 
 
 def translation(
@@ -98,7 +104,7 @@ def translation(
     def translation(text: str) -> str:
         return _asked(lambda text: solver({"input": text, "language": language}), text)
 
-    return tool(translation, description=f"Translate a text into {language}.", timeout=None)
+    return _harmless(translation, description=f"Translate a text into {language}.", timeout=None)
 
 
 def _asked(solver: Callable[[str], Answer], text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.models import scope
+from workbench.models.rehearsing import rehearsing
 from workbench.tools.base import Tool
 from workbench.training.inline import as_tools
 
@@ -38,6 +39,8 @@ class Offered(Tool):
     choose: Chooser
 
     def run(self, text: str = "") -> Step:
+        if rehearsing():
+            return super().run(text)
         while True:
             step = super().run(text)
             results = [line for line in step.observation.splitlines() if line.strip()]
