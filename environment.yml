@@ -13,7 +13,7 @@ dependencies:
       - accelerate==1.16.0
       - anywidget==0.11.0
       - bm25s==0.3.17
-      - charset-normalizer==3.5.3
+      - chardet==7.8.0
       - ddgs==9.16.1
       - faiss-cpu==1.15.1 ; sys_platform != "darwin"
       - filelock==4.2.0
@@ -28,6 +28,7 @@ dependencies:
       - markdown-it-py==4.4.0
       - matplotlib==3.11.2
       - openai==3.76.1
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - peft==0.22.0
       - platformdirs==4.16.0
