@@ -86,7 +86,7 @@ def test_free_text_targets_keep_their_case():
         (TICKETS[["ID", "Message"]], {}, "which column .* is the target.*target=False"),
         (TICKETS[["Label"]], {}, "which column .* is the input"),
         (TICKETS.head(0), {}, "empty"),
-        (TICKETS.assign(Label=["a", None, "b", ""]), {}, "empty in 2 of 4 rows, first in data row 2"),
+        (TICKETS.assign(Label=["", None, " ", ""]), {}, "'Label' .* is empty.*target=False"),
         (pd.DataFrame({"input": [*MESSAGES, "Total"], "target": [1, 2, 3, 4, 10]}), {}, "a total"),
     ],
 )

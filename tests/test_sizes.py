@@ -17,7 +17,7 @@ CAPPED = """
 import resource, psutil
 import workbench as wb
 from workbench import retrieval
-import python_calamine, charset_normalizer
+import python_calamine, chardet
 model = wb.OpenAIModel("m", "http://127.0.0.1:{port}/v1")
 room = psutil.Process().memory_info().vms + 400_000_000
 resource.setrlimit(resource.RLIMIT_AS, (room, room))

@@ -1,5 +1,6 @@
 """Where workbench keeps things."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -25,6 +26,11 @@ def bundled() -> Path:
 
 def lessons() -> Path:
     return _shipped("notebooks")
+
+
+def place_of(path: Path) -> str:
+    """Equal for every spelling of one file's path, and safe to store, as it does not give the path away."""
+    return hashlib.sha256(os.fsencode(os.path.normcase(path.expanduser().resolve()))).hexdigest()
 
 
 def _shipped(name: str) -> Path:

@@ -23,16 +23,26 @@ def cell_text(value: object) -> str:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, dict | list | tuple):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return whole_characters(json.dumps(value, ensure_ascii=False, default=_plain))
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def whole_characters(text: str) -> str:
+    """`text` with a mark for each half of a character, which neither UTF-8 nor a column of text can hold."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _tidy(text: str) -> str:
     """Remove the differences that nobody can see, and that depend on where the text was saved or copied."""
     if not text.isascii():
         text = re.sub(r"(?<!\d)\xa0|\xa0(?!\d)", " ", unicodedata.normalize("NFC", text))
+        text = whole_characters(text)
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 

@@ -13,9 +13,19 @@ INPUT_NAMES = (
 )
 TARGET_NAMES = (
     {"target", "targets"},
-    {"label", "labels", "answer", "expected", "gold", "truth"},
+    {"label", "labels", "answer", "expected", "gold", "truth", "ideal"},
     {"output", "completion", "response", "class", "category", "intent", "sentiment"},
 )
+
+# "label_text" is a label, but "label_confidence" and "predicted label" are not.
+TARGET_FORMS = {"text", "name", "value", "result", "string", "str", "reply", "json", "number", "key"}
+NOT_GIVEN = {
+    *("model", "predicted", "prediction", "pred", "generated", "llm", "gpt", "ai", "auto", "system"),
+    *("wrong", "incorrect", "rejected", "has", "is", "num", "n"),
+}
+ID_NAME = re.compile(r"(^| )(id|uuid|guid|idx|index|nr|no\.?|#)$|^(key|row|column 1|unnamed: 0)$")
+ID_CELL = re.compile(r"[A-Za-z#_-]{1,10}\d+|[\da-fA-F-]{16,}")
+ABOUT_A_ROW = re.compile(r"\b(confidence|probability|prob|date|time|split|source|annotator|author|weight)\b")
 
 
 def guess_columns(table: pd.DataFrame) -> tuple[str | None, str | None]:
@@ -31,10 +41,13 @@ def guess_columns(table: pd.DataFrame) -> tuple[str | None, str | None]:
 def guess_input(table: pd.DataFrame, target: str | None = None) -> str | None:
     """The column with an input's name or, failing that, the only one of sentences."""
     names = [name for name in table.columns if name != target]
-    found = _named(names, INPUT_NAMES)
+    codes = {name for name in names if name_key(name) not in INPUT_NAMES[0] and _holds_ids(table[name])}
+    found = _named([name for name in names if name not in codes], INPUT_NAMES)
     if not found:
-        names = [name for name in names if not _named([name], TARGET_NAMES)]
-        found = names if len(names) == 1 else [name for name in names if _holds_sentences(table[name])]
+        free = [name for name in names if not (_named([name], TARGET_NAMES) or _is_about_a_row(name))]
+        texts = [name for name in free if name not in codes]
+        found = texts if len(free) == 1 else [name for name in texts if _holds_sentences(table[name])]
+    found = found or _named(names, INPUT_NAMES[:2])
     return found[0] if len(found) == 1 else None
 
 
@@ -43,9 +56,15 @@ def guess_target(table: pd.DataFrame, input_: str | None) -> str | None:
     names = [name for name in table.columns if name != input_]
     found = _named(names, TARGET_NAMES)
     if not found and input_ is not None:
-        names = [name for name in names if not re.search(r"(^| )id$|^(index|column 1)$", name_key(name))]
-        found = names if len(names) == 1 and 1 < table[names[0]].nunique() < len(table) * 0.7 else []
+        names = [name for name in names if not _names_an_id(name) and name != "history"]
+        labels = [cell for cell in table[names[0]] if cell != ""] if len(names) == 1 else []
+        if 1 < len(set(map(str, labels))) < len(labels) * 0.7 and not _is_about_a_row(names[0]):
+            found = names
     return found[0] if len(found) == 1 else None
+
+
+def names_the_answer(name: str) -> bool:
+    return bool(_named([name], TARGET_NAMES[:2]))
 
 
 def usual_roles(cells: Iterable[str]) -> int:
@@ -71,9 +90,27 @@ def _named(names: list[str], tiers: tuple[set[str], ...]) -> list[str]:
 
 
 def _means(words: list[str], tier: set[str]) -> bool:
-    if len(words) == 2 and words[0] in {"label", "answer", "target", "expected"}:  # "label_text" is a label
-        return tier in TARGET_NAMES and words[0] in tier and words[1] not in {"id", "date"}
-    return words[-1] in tier and words[0] not in {"model", "predicted"}
+    if len(words) == 2 and words[0] in {"label", "answer", "target", "expected"}:
+        return words[0] in tier and words[1] in TARGET_FORMS.union(*TARGET_NAMES)
+    if words in (["actual", "output"], ["actual", "response"]):
+        return False
+    return words[-1] in tier and words[0] not in NOT_GIVEN
+
+
+def _names_an_id(name: str) -> bool:
+    return bool(ID_NAME.search(name_key(re.sub("(?<=[a-z])(?=I[Dd]$)", " ", str(name)))))
+
+
+def _is_about_a_row(name: str) -> bool:
+    key = name_key(name)
+    return _names_an_id(name) or bool(ABOUT_A_ROW.search(key)) or bool(NOT_GIVEN & set(key.split()[:1]))
+
+
+def _holds_ids(column: pd.Series) -> bool:
+    """Whether the cells are numbers or codes such as T-1001, a different one in each row."""
+    cells = [str(cell) for cell in column.head(200)]
+    codes = all(ID_CELL.fullmatch(cell) or cell.isdigit() for cell in cells)
+    return len(cells) > 1 and len(set(cells)) == len(cells) and codes
 
 
 def _holds_sentences(column: pd.Series) -> bool:

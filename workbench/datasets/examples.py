@@ -1,14 +1,14 @@
 """A user's table as examples: `input`, `target`, then the other columns."""
 
 import difflib
-import unicodedata
-import warnings
-from collections import Counter
 from typing import Literal
 
 import pandas as pd
 
+from workbench.datasets import targets
 from workbench.datasets.columns import guess_input, guess_target, name_key
+from workbench.datasets.layouts import chat_column, unfolded
+from workbench.datasets.provenance import facts, noting, row_key
 from workbench.datasets.tables import Source, read_named_table
 
 
@@ -18,25 +18,70 @@ def read_examples(
     target: str | Literal[False] | None = None,
     *,
     sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: Literal[",", "."] | None = None,
 ) -> pd.DataFrame:
     """Read a table, as `read_table` does, and call its chosen columns `input` and `target`.
 
     Columns that are not named are found where they are obvious. Pass `target=False` if there are no targets.
+    `decimal` is the decimal mark of number targets, for a table that does not show which it uses.
 
     >>> read_examples(pd.DataFrame({"ID": ["007"], "Label": ["bug"], "Message": ["It crashed"]}))
             input target   ID
     0  It crashed    bug  007
     """
-    table, name = read_named_table(source, sheet)
-    roles = _roles(table, name, input, target)
-    for role, column in roles.items():
-        _check_filled(table, column, role, name)
+    if decimal not in (None, ",", "."):
+        raise ValueError(f'decimal={decimal!r} is not valid. Pass "," or ".".')
+    return examples_of(*read_named_table(source, sheet, encoding), input, target, decimal)
+
+
+def examples_of(
+    table: pd.DataFrame,
+    name: str,
+    input_: str | None,
+    target: str | Literal[False] | None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """One example for each row of `table`, in its order."""
+    if input_ is None or input_ == chat_column(table):
+        table, input_ = unfolded(table, name), None
+    roles = _roles(table, name, input_, target)
+    _check_calculated(table, roles, name)
     _check_no_total(table, roles["input"], name)
     others = [column for column in table.columns if column not in roles.values()]
-    examples = table[[*roles.values(), *others]].set_axis([*roles, *_other_names(others)], axis="columns")
+    names = dict(zip([*roles.values(), *others], [*roles, *_other_names(others)], strict=True))
+    examples = table[list(names)].rename(columns=names)
+    typed = {}
     if "target" in roles:
-        examples["target"] = _one_spelling(examples["target"], name)
-    return examples
+        examples["target"] = pd.Series(_targets(table, roles, name, decimal), table.index, dtype=str)
+        rows = zip(examples["input"], examples["target"], table[roles["target"]], strict=True)
+        typed = {row_key(text, read): given for text, read, given in rows if read != given}
+    for role, column in roles.items():
+        _check_filled(examples[role], column, role, name)
+    if "history" in examples and "history" not in facts(table).get("columns", ()):
+        targets.warn(
+            f"{name} has earlier turns or system messages. A prompt shows them only with {{history}}."
+        )
+    known = facts(table)
+    earlier = known.get("columns", {})  # of examples that are read a second time
+    columns = {names[c]: earlier.get(c, c) for c in dict.fromkeys([*earlier, *table.columns]) if c in names}
+    return noting(examples, columns=columns, typed=known.get("typed", {}) | typed)
+
+
+def _targets(table: pd.DataFrame, roles: dict[str, str], name: str, decimal: str | None) -> list[str]:
+    known, cells = facts(table), table[roles["target"]].tolist()
+    targets.check_no_assertions(cells, roles["target"], name)
+    rounded = known.get("rounded", {})
+    cells = [rounded.get(cell, cell) for cell in targets.without_errors(cells, name)]
+    asked = table[roles["input"]].ne("").tolist()
+    if unasked := [row for row, cell in enumerate(cells) if cell and not asked[row]]:
+        targets.warn(
+            f"{len(unasked):,} row(s) of {name} have a target but no input, first data row {unasked[0] + 1}, "
+            "and are not scored."
+        )
+    cells = [cell if filled else "" for cell, filled in zip(cells, asked, strict=True)]
+    cells = targets.with_decimal_points(cells, name, decimal, known.get("semicolons", False))
+    return targets.one_spelling(cells, name)
 
 
 def _roles(
@@ -48,7 +93,7 @@ def _roles(
     has = f"It has: {', '.join(table.columns)}."
     if input_ is None:
         raise ValueError(f'Cannot tell which column of {name} is the input. {has} Name it with input="...".')
-    if target is False:
+    if target is False or (target is None and set(table.columns) <= {input_, "history"}):
         return {"input": input_}
     chosen = chosen or guess_target(table, input_)
     if chosen is None:
@@ -73,16 +118,24 @@ def _column(table: pd.DataFrame, wanted: str, role: str, name: str) -> str:
     raise ValueError(f"No column {wanted!r} in {name}. It has: {', '.join(table.columns)}. {advice}")
 
 
-def _check_filled(table: pd.DataFrame, column: str, role: str, name: str) -> None:
-    empty = table[table[column] == ""]
-    if len(empty):
-        first = ", ".join(cell[:40] for cell in empty.iloc[0] if cell)[:120]
+def _check_filled(cells: pd.Series, column: str, role: str, name: str) -> None:
+    if cells.eq("").all():
         escape = ", or pass target=False" if role == "target" else ""
         raise ValueError(
-            f"The {role} column {column!r} of {name} is empty in {len(empty)} of {len(table)} rows, first in "
-            f"data row {empty.index[0] + 1} ({first}). Fill in or delete such rows, as well as any row of "
-            f"units or totals{escape}."
+            f"The {role} column {column!r} of {name} is empty. Name another with {role}={escape}."
         )
+
+
+def _check_calculated(table: pd.DataFrame, roles: dict[str, str], name: str) -> None:
+    for column in table.columns if facts(table).get("uncalculated") else ():
+        if formula := next((cell for cell in table[column] if cell.startswith("=")), None):
+            problem = (
+                f"The column {column!r} of {name} holds formulas that were never calculated, such as "
+                f"{formula[:40]}. Open the workbook in a spreadsheet program, and save it again."
+            )
+            if column in roles.values():
+                raise ValueError(problem)
+            targets.warn(problem)
 
 
 def _check_no_total(table: pd.DataFrame, input_: str, name: str) -> None:
@@ -105,26 +158,3 @@ def _other_names(columns: list[str]) -> list[str]:
             name += "_"
         names.append(name)
     return names
-
-
-def _one_spelling(targets: pd.Series, name: str) -> pd.Series:
-    """Give each label its commonest spelling. Targets that are free text stay as they are."""
-    counts = Counter(targets)
-    keys = {
-        text: " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") for text in counts
-    }
-    if len(set(keys.values())) > max(20, len(targets) / 2) or max(map(len, counts)) > 60:
-        return targets
-    styles = Counter(map(_style, targets))
-    best: dict[str, str] = {}
-    for text in sorted(counts, key=lambda text: (counts[text], styles[_style(text)]), reverse=True):
-        best.setdefault(keys[text], text)
-    changes = {text: best[key] for text, key in keys.items() if key and best[key] != text}
-    if changes:
-        shown = ", ".join(f"{old!r} as {new!r}" for old, new in list(changes.items())[:5])
-        warnings.warn(f"{name} spells some labels in several ways. Reading {shown}.", stacklevel=3)
-    return targets.map(lambda text: changes.get(text, text))
-
-
-def _style(text: str) -> tuple[bool, ...]:
-    return text.islower(), text.isupper(), text.endswith("."), unicodedata.is_normalized("NFKC", text)

@@ -1,7 +1,8 @@
 """From rows of cells to a table: find the header, and check that the rows fit under it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -12,12 +13,15 @@ Row = tuple[int, list[str]]  # its number in the file, and its cells
 HEADER_WITHIN = 20
 
 
-def table_of_grid(grid: Sequence[Row], name: str) -> pd.DataFrame:
-    """The table in `grid`, without empty rows or a title above the header."""
+def table_of_grid(grid: Sequence[Row], name: str, banners: Collection[int] = ()) -> pd.DataFrame:
+    """The table in `grid`, without empty rows or a title. `banners` are the rows with cells merged across."""
     rows = [row for row in grid if any(row[1])]
     if not rows:
         return pd.DataFrame()
     (number, header), *body = rows[_header_position(rows) :]
+    while body and _groups_columns(header, body, number in banners):
+        (number, below), *body = body
+        header = [lower or upper for upper, lower in zip_longest(header, below, fillvalue="")]
     check_cells(len(body), len(header), name)
     _check_widths(header, body, name)
     width = len(header)
@@ -33,7 +37,7 @@ def table_of_cells(header: list[str], cells: list[list[str]], name: str) -> pd.D
     for title, count in Counter(names).items():
         if count > 1:
             raise ValueError(f"{name} has {count} columns called {title!r}. Give each its own name.")
-    table = pd.DataFrame([row for row in cells if any(row)], columns=names, dtype=str)
+    table = pd.DataFrame(cells, columns=names, dtype=str)
     return table[[new for new, old in zip(names, header, strict=True) if old or table[new].ne("").any()]]
 
 
@@ -50,6 +54,17 @@ def _header_position(rows: list[Row]) -> int:
     named = roles[best] == 2 or _gap_after(rows, best - 1) or filled[best] > max(filled[:best])
     recurs = any(set(rows[best][1]) & set(cells) - {""} for _, cells in rows[best + 1 : 200])
     return best if named and not roles[first] and (roles[best] == 2 or not recurs) else first
+
+
+def _groups_columns(header: list[str], body: list[Row], merged: bool) -> bool:
+    """Whether `header` only gives a name to groups of columns, and the next row has one for each."""
+    below = body[0][1]
+    if not any(lower and not upper for upper, lower in zip(header[1:], below[1:], strict=False)):
+        return False
+    if any(set(below) & set(cells) - {""} for _, cells in body[1:200]) or any(map(str.isdigit, below)):
+        return False
+    roles = usual_roles(header)
+    return usual_roles(below) >= (min(roles, 1) if merged else max(roles, 1))
 
 
 def _is_preamble(rows: list[Row], position: int) -> bool:
@@ -82,6 +97,9 @@ def _check_is_header(header: Row, cells: list[list[str]], name: str) -> None:
     number, titles = header
     recurs = any(title and row[i] == title for row in cells[:1000] for i, title in enumerate(titles))
     like_data = any(len(title.split()) > 2 or title.endswith((".", "!", "?")) for title in titles)
+    if len(titles) == 1:  # a survey's question may stand above its answers
+        asks = titles[0].endswith(("?", ":")) and not any(row[0].endswith("?") for row in cells[:1000])
+        recurs, like_data = True, len(titles[0].split()) > 3 and not asks
     if recurs and like_data and not usual_roles(titles):
         raise ValueError(
             f"{name} seems to have no header: row {number} ({', '.join(titles)[:80]}) looks like the rows "

@@ -13,6 +13,14 @@ def check_bytes(size: int, name: str) -> None:
         )
 
 
+def check_unzipped(size: int, name: str) -> None:
+    if size > MAX_UNZIPPED_BYTES:
+        raise ValueError(
+            f"{name} unzips to {size / 1e6:,.0f} MB, and the limit is {MAX_UNZIPPED_BYTES / 1e6:,.0f} MB. "
+            "Save the rows that you need as CSV."
+        )
+
+
 def check_cells(rows: int, columns: int, name: str) -> None:
     if rows * columns > MAX_CELLS:
         raise ValueError(

@@ -3,12 +3,14 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from workbench.datasets.cells import cell_text
 from workbench.datasets.grids import table_of_cells
+from workbench.datasets.layouts import CHAT_NAMES, is_conversation
 from workbench.datasets.limits import check_cells
 
 EXAMPLE = '[{"input": "...", "target": "..."}, ...]'
@@ -17,16 +19,30 @@ EXAMPLE = '[{"input": "...", "target": "..."}, ...]'
 def read_records(text: str, name: str) -> pd.DataFrame:
     """One row for each record. A missing key or a null is an empty cell, and a nested value is JSON text."""
     values = _values(text, name)
-    records = _records(values[0]) if len(values) == 1 else values
+    return table_of_records(_records(values[0]) if len(values) == 1 else values, name)
+
+
+def table_of_records(values: Iterable[object], name: str) -> pd.DataFrame:
+    """A record may also be a bare text, or a bare list of messages."""
+    records = [_record(value) for value in values]
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise ValueError(
-                f"Record {number} of {name} is {json.dumps(record)[:40]}, not an object with named fields. "
-                f"Write the file as {EXAMPLE}, or one such object on each line."
+                f"Record {number} of {name} is {cell_text(record)[:40]}, not an object with named fields or "
+                f"a text. Write the file as {EXAMPLE}, or one such object on each line."
             )
     keys = list(dict.fromkeys(key for record in records for key in record))
     check_cells(len(records), len(keys), name)
-    return table_of_cells(keys, [[_text(record.get(key)) for key in keys] for record in records], name)
+    cells = [[_text(record.get(key)) for key in keys] for record in records]
+    return table_of_cells([cell_text(key) for key in keys], cells, name)
+
+
+def _record(value: object) -> Any:
+    if isinstance(value, dict):
+        return value["item"] if list(value) == ["item"] and isinstance(value["item"], dict) else value
+    if is_conversation(value):
+        return {"messages": value}
+    return {"input": value} if isinstance(value, str) or not cell_text(value) else value
 
 
 def _values(text: str, name: str) -> list[Any]:
@@ -62,6 +78,8 @@ def _records(value: Any) -> list[Any]:
         return value if isinstance(value, list) else [value]
     parts = list(value.values())
     lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
+    if any(is_conversation(value.get(key)) for key in CHAT_NAMES):
+        return [value]
     if len(lists) == 1 and not value.keys() & {"input", "target"}:
         return lists[0]
     if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts) and not lists:

@@ -4,17 +4,22 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
+
+import pandas as pd
 
 from workbench.datasets import limits
 from workbench.datasets.cells import cell_text
 from workbench.datasets.columns import usual_roles
-from workbench.datasets.grids import HEADER_WITHIN, Row
+from workbench.datasets.formats import read_formats
+from workbench.datasets.grids import HEADER_WITHIN, Row, table_of_grid
+from workbench.datasets.provenance import noting
 
 FILLED_CELL = re.compile(rb'<(?:\w{1,9}:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 
 
-def read_workbook(content: bytes, name: str, sheet: str | int | None) -> list[Row]:
-    """The rows of the sheet asked for, or of the only visible sheet that holds a table."""
+def read_workbook(content: bytes, name: str, sheet: str | int | None) -> pd.DataFrame:
+    """The table in the sheet asked for, or in the only visible sheet that holds one."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -24,26 +29,37 @@ def read_workbook(content: bytes, name: str, sheet: str | int | None) -> list[Ro
         titles = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             titles = [_title([each.name for each in sheets], sheet, name)]
-        values = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        pages = {title: book.get_sheet_by_name(title) for title in titles}
+        grids = {title: _grid(page.to_python(skip_empty_area=False)) for title, page in pages.items()}
+        if (title := _only_table(grids, name)) is None:
+            return pd.DataFrame()
+        shown = read_formats(content, title)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError) as error:
         raise ValueError(
             f"{name} is damaged or is not an xlsx workbook ({error}). Save it again as .xlsx or CSV."
         ) from error
-    grids = {
-        title: [(number, [_text(value) for value in row]) for number, row in enumerate(rows, 1)]
-        for title, rows in values.items()
-    }
-    return _only_table(grids, name)
+    grid, merged = grids[title], pages[title].merged_cell_ranges or []
+    for (row, column), text in shown.cells.items():
+        if row < len(grid):
+            cells = grid[row][1]
+            cells.extend([""] * (column + 1 - len(cells)))
+            cells[column] = text
+    for (top, left), (bottom, right) in merged:
+        if left == right:  # a cell that is merged downwards belongs to each of its rows
+            for _, cells in grid[top + 1 : bottom + 1]:
+                cells[left : left + 1] = grid[top][1][left : left + 1]
+    banners = {top + 1 for (top, left), (_, right) in merged if left < right}
+    return noting(table_of_grid(grid, name, banners), rounded=shown.rounded, uncalculated=shown.uncalculated)
+
+
+def _grid(values: Sequence[Sequence[object]]) -> list[Row]:
+    return [(number, [_text(value) for value in row]) for number, row in enumerate(values, 1)]
 
 
 def _check_size(content: bytes, name: str) -> None:
     """calamine allocates every cell up to the farthest one, so a small file can ask for all the memory."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if (size := sum(part.file_size for part in archive.infolist())) > limits.MAX_UNZIPPED_BYTES:
-            raise ValueError(
-                f"{name} unzips to {size / 1e6:,.0f} MB, and the limit is "
-                f"{limits.MAX_UNZIPPED_BYTES / 1e6:,.0f} MB. Save the sheet you need as CSV."
-            )
+        limits.check_unzipped(sum(part.file_size for part in archive.infolist()), name)
         for part in archive.infolist():
             rows, columns = 0, set()
             with archive.open(part) as stream:
@@ -64,7 +80,7 @@ def _title(titles: list[str], sheet: str | int, name: str) -> str:
     raise ValueError(f"No sheet {sheet!r} in {name}. It has: {', '.join(titles)}. Pass one as sheet=.")
 
 
-def _only_table(grids: dict[str, list[Row]], name: str) -> list[Row]:
+def _only_table(grids: dict[str, list[Row]], name: str) -> str | None:
     ranks = {title: _rank(grid) for title, grid in grids.items()}
     best = [title for title, rank in ranks.items() if rank == max(ranks.values()) and any(rank)]
     if len(best) > 1:
@@ -72,7 +88,7 @@ def _only_table(grids: dict[str, list[Row]], name: str) -> list[Row]:
             f"{name} has several sheets with a table: {', '.join(best)}. "
             f'Pass sheet="{best[0]}", or save one sheet as a file of its own.'
         )
-    return grids[best[0]] if best else []
+    return best[0] if best else None
 
 
 def _rank(grid: list[Row]) -> tuple[bool, bool, bool]:

@@ -1,0 +1,38 @@
+"""What a table remembers of its source, so that an export can give the user's columns back as they were."""
+
+import json
+import zlib
+from typing import Any
+
+import pandas as pd
+
+KEY = "workbench"
+
+
+def facts(table: pd.DataFrame) -> dict[str, Any]:
+    return dict(json.loads(table.attrs.get(KEY, "{}")))
+
+
+def noting(table: pd.DataFrame, **more: Any) -> pd.DataFrame:
+    """`table`, with more facts. They are held as one text, as pandas copies `attrs` at every step."""
+    table.attrs[KEY] = json.dumps(facts(table) | more)
+    return table
+
+
+def row_key(input_: object, target: object) -> str:
+    return f"{zlib.crc32(str(input_).encode(errors='replace'))} {target}"
+
+
+def as_given(examples: pd.DataFrame) -> pd.DataFrame:
+    """Examples under their source's names, in its order, with targets as typed. Added columns come last."""
+    known = facts(examples)
+    names = {ours: own for ours, own in known.get("columns", {}).items() if ours in examples}
+    if not names:
+        return examples
+    if (typed := known.get("typed")) and {"input", "target"} <= names.keys():
+        pairs = zip(examples["input"], examples["target"], strict=True)
+        targets = [typed.get(row_key(text, target), target) for text, target in pairs]
+        examples = examples.assign(target=pd.Series(targets, examples.index, dtype=object))
+    if pd.api.types.is_integer_dtype(examples.index):
+        examples = examples.sort_index(kind="stable")
+    return examples[[*names, *(name for name in examples if name not in names)]].rename(columns=names)
