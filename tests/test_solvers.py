@@ -42,9 +42,9 @@ def test_what_is_no_answer_is_never_parsed_as_one(reply, status):
     assert (made.value, made.status) == (None, status) and status in made._repr_html_()
 
 
-def test_a_reply_ends_where_another_example_begins():
+def test_only_raw_text_ends_where_another_example_begins():
     rambling = "one\n\ntwo\nQ: more"
-    assert wb.answer(Scripted(rambling), QA)("x").value == "one\n\ntwo"
+    assert wb.answer(Scripted(rambling), QA)("x").value == rambling
     assert wb.answer(Scripted(rambling, chat=False), QA)("x").value == "one"
     assert wb.answer(Scripted(rambling), QA, stop=())("x").value == rambling
     assert wb.answer(Scripted(rambling), QA, stop="wo")("x").value == "one\n\nt"
@@ -74,7 +74,7 @@ def test_top_logprobs_add_up_spellings_and_leave_out_unseen_labels():
     model = with_top("Pos", {"Pos": 0.4, " positive": 0.2, "neg": 0.2, "The": 0.2})
     made = wb.classify(model, QA, ["positive", "negative", "mixed"])("x")
     assert (made.value, made.method) == ("positive", "top_logprobs")
-    assert made.probs == pytest.approx({"positive": 0.75, "negative": 0.25})
+    assert made.probs == pytest.approx({"positive": 0.6, "negative": 0.2})
 
 
 def test_the_likeliest_label_wins_over_the_one_that_a_server_wrote():
@@ -103,7 +103,7 @@ def test_the_text_decides_where_the_first_token_cannot(text, top, labels):
         (Completion("A cat is a pet, so C."), list("ABCDE"), "C", "ok"),
         (Completion("Nobody knows"), ["yes", "no"], None, "unparsed"),
         (Completion("There is no", "length"), ["yes", "no"], None, "truncated"),
-        (Completion("Yes. The reason is", "length"), ["yes", "no"], "yes", "ok"),
+        (Completion("Yes. The reason is", "length"), ["yes", "no"], None, "truncated"),
         (Completion("no", "refusal"), ["yes", "no"], None, "unparsed"),
     ],
 )

@@ -149,6 +149,11 @@ class Prompt:
         """The part of the template that the model is meant to write."""
         return self._split()[1]
 
+    @property
+    def reasons_first(self) -> bool:
+        """Whether the model is meant to write a rationale before its answer."""
+        return self.reply_template.startswith("{rationale}") and "{target}" in self.reply_template
+
     def reply(self, row: Item) -> str:
         """That part of a demonstration."""
         return fill(self.reply_template, row)

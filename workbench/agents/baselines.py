@@ -11,7 +11,8 @@ from workbench.models.base import Model
 from workbench.prompts import Prompt
 from workbench.reasoning.chains import Reasoner, chain_of_thought
 from workbench.reasoning.voting import SelfConsistent, self_consistency
-from workbench.solvers.answering import Answerer, answer
+from workbench.solvers.answering import Answerer, answer_briefly
+from workbench.solvers.turns import REPLY_TOKENS
 
 STANDARD = "Answer: {target}"
 COT = "Thought: {rationale}\nAnswer: {target}"
@@ -32,11 +33,11 @@ def _reader(task: Task) -> Callable[[str], str | None]:
 
 
 def standard(
-    model: Model, task: Task, *, prompt: Prompt | str | None = None, max_tokens: int = 32
+    model: Model, task: Task, *, prompt: Prompt | str | None = None, max_tokens: int = REPLY_TOKENS
 ) -> Answerer:
     """A solver whose demonstrations keep only their answers."""
     prompt = _prompt(task, STANDARD, prompt)
-    return answer(model, prompt, task.demos, max_tokens=max_tokens, stop="\n", parse=_reader(task))
+    return answer_briefly(model, prompt, task.demos, max_tokens=max_tokens, parse=_reader(task))
 
 
 def cot(model: Model, task: Task, *, prompt: Prompt | str | None = None, max_tokens: int = 128) -> Reasoner:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.errors import SetupError
+from workbench.errors import SetupError, check_count
 from workbench.evaluation import stats
 from workbench.evaluation.runs import Run
 from workbench.items import Item, Row, as_item, cell_text
@@ -22,12 +22,14 @@ RUBRIC = "A good answer is correct, and does what the request asks."
 INSTRUCTION = "Judge an answer by this rubric, and reply with yes or no.\n\nRubric: "
 QUESTION = "Answer to judge: {answer}\nDoes the answer meet the rubric, yes or no?\nVerdict: {target}"
 FEWEST_RATINGS = 20
+VERDICT_TOKENS = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
     model: Model
     rubric: str
+    max_tokens: int = VERDICT_TOKENS
 
     @property
     def __name__(self) -> str:
@@ -52,7 +54,7 @@ class Judge:
 
     def _case(self, answer: Answer | str, row: "str | Item") -> tuple[Classifier, Row]:
         prompt, fields = case(self.rubric, answer, row)
-        return classify(self.model, prompt, ("yes", "no")), fields
+        return classify(self.model, prompt, ("yes", "no"), max_tokens=self.max_tokens), fields
 
 
 def case(rubric: str, answer: Answer | str, row: "str | Item") -> tuple[Prompt, Row]:
@@ -66,10 +68,11 @@ def case(rubric: str, answer: Answer | str, row: "str | Item") -> tuple[Prompt, 
     return Prompt("\n".join(lines), INSTRUCTION + rubric), fields | {"answer": said, "reference": reference}
 
 
-def judge(model: Model, rubric: str = RUBRIC) -> Judge:
-    """A metric: 1 if `model` says that an answer meets `rubric`, and else 0, at one call an item.
+def judge(model: Model, rubric: str = RUBRIC, *, max_tokens: int = VERDICT_TOKENS) -> Judge:
+    """A metric: 1 if `model` says that an answer meets `rubric`, and 0 if it says that it does not.
 
     It reads the row's `input` and `context`, and its `gold_reference` or `target` if it has one.
+    A judge that writes its verdict has `max_tokens` to reason in, and is asked again if it is unclear.
     The rubric can name any other column in braces. Check the verdicts with `agreement` before you trust them.
     """
     if not isinstance(model, Model):
@@ -79,7 +82,8 @@ def judge(model: Model, rubric: str = RUBRIC) -> Judge:
         )
     if not isinstance(rubric, str) or not rubric.strip():
         raise SetupError(f"The rubric is {rubric!r:.60}. Say in a sentence or two what a good answer does.")
-    return Judge(model, rubric.strip())
+    check_count("max_tokens", max_tokens)
+    return Judge(model, rubric.strip(), max_tokens)
 
 
 @dataclass(frozen=True, repr=False)

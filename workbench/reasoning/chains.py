@@ -6,21 +6,23 @@ ends without stating its answer.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from workbench.answers import extract_number
+from workbench.answers.phrases import undecorated
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.models.calls import Completion, Text
+from workbench.models.calls import Completion, Text, cut
 from workbench.prompts import Preview, Prompt
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.sampling import answer_key
+from workbench.solvers.turns import follow_up, no_answer, stops_for
 
 STEP_BY_STEP = "Let's think step by step."
 WORK_IT_OUT = "Let's work this out in a step by step way to be sure we have the right answer."
@@ -97,9 +99,10 @@ class Reasoner(Prompted):
         demos = demonstrations(self.demos, item)
         text, shots = self._fit(item, demos)
         # With no example to show otherwise, a blank line is part of the chain.
-        stop = self.prompt.stops(self.prompt.form(self.model) if shots else "chat")
-        gap = self.prompt.gap
+        ends = self.prompt.stops(self.prompt.form(self.model) if shots else "chat")
+        stop, gap = stops_for(self.model, text, ends), self.prompt.gap
         [chain] = self.model.generate(continued(text, self.trigger, gap), self.max_tokens, stop=stop)
+        chain = self._own(chain)
         if chain.finish_reason != "stop":
             return _no_answer(chain, chain.text.strip())
         rationale, stated = split_reply(chain.text, self.prompt.reply_template)
@@ -112,12 +115,24 @@ class Reasoner(Prompted):
             )
         if ending.finish_reason != "stop":
             return _no_answer(ending, chain.text.strip())
-        return self._read(ending.text, rationale, demos)
+        if not re.search(r"\w", said := ending.text):  # the model put its answer in a paragraph of its own
+            said = stated or follow_up(self.model, text, self.trigger + chain.text)
+        return self._read(said, rationale, demos)
+
+    def _own(self, chain: Completion) -> Completion:
+        """`chain` without an example that the model went on to invent once it had stated its answer."""
+        own, ran_on = cut(chain.text, self.prompt.stops("chat"))
+        if ran_on and chain.finish_reason != "refusal" and split_reply(own, self.prompt.reply_template)[1]:
+            return Completion(own)
+        return chain
 
     def _read(self, stated: str, rationale: str, demos: list[Row]) -> Answer:
         """A number, unless `parse` or the demonstrations' own answers say otherwise."""
         numbers = all(isinstance(answer_key(Answer(row.get("target"))), float) for row in demos)
-        words = stated.strip(" :\n").partition("\n")[0].rstrip(" .")
+        stated = re.sub(r"\A[\s:]*(?:\*\*[\s:]+)?", "", stated)
+        # A formula or a JSON object may take several lines. Any other answer takes one.
+        block = stated.startswith(("{", "```", "\\[", "$$"))
+        words = undecorated((stated if block else stated.partition("\n")[0]).rstrip(" ."))
         value = (self.parse or (extract_number if numbers else str))(words) if words else None
         if value is None:
             return Answer(None, "unparsed", rationale, notes=(NO_NUMBER,) * (numbers and not self.parse))
@@ -125,9 +140,7 @@ class Reasoner(Prompted):
 
 
 def _no_answer(reply: Completion, rationale: str) -> Answer:
-    if reply.finish_reason == "length":
-        return Answer(None, "truncated", rationale)
-    return Answer(None, "unparsed", notes=("The model refused.",))
+    return replace(no_answer(reply), rationale=rationale if reply.finish_reason == "length" else None)
 
 
 def chain_of_thought(

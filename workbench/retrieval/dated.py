@@ -13,8 +13,9 @@ from workbench.evidence import Passage
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.retrieval.reading import CLOSED, DEMOS, LINE_END, PROMPT, closed_book, holds, joined
-from workbench.solvers import Answer, answer
+from workbench.retrieval.reading import CLOSED, DEMOS, PROMPT, closed_book, holds, joined
+from workbench.solvers import Answer
+from workbench.solvers.answering import answer_briefly
 
 SHOWN = {
     "older": ("gold_old_",),
@@ -46,7 +47,7 @@ def memory_conflict(
     require_columns(facts, "facts", "input", "target")
     if missing := [name for name in ("gold_old", "gold_evidence") if name not in facts]:
         raise SetupError(f"The facts lack {' and '.join(missing)}. See wb.load_dataset('changed_facts').")
-    reader = answer(model, prompt, demos, max_tokens=32, stop=LINE_END)
+    reader = answer_briefly(model, prompt, demos)
     trials = {"none": (closed_book(model, demos, prompt=reader.prompt.edit(template=CLOSED.template)), facts)}
     for name, parts in SHOWN.items():
         if all(f"{part}evidence" in facts for part in parts):

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from workbench.answers.phrases import content_lines, undecorated
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
 from workbench.evidence import Candidate, Evidence, Passage
@@ -17,6 +18,7 @@ from workbench.prompts import Preview, Prompt
 from workbench.retrieval.reading import LINE_END
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.classifying import normalise
+from workbench.solvers.turns import stops_for
 
 Rule = Literal["max", "sum", "product"]
 
@@ -110,8 +112,10 @@ class Informed(Prompted):
             return []
         demos, form = demonstrations(self.demos, item), self.prompt.form(self.model)
         text, _ = self.prompt.fit(self.model, item, demos, form, self.max_tokens)
-        replies = self.model.generate(text, self.max_tokens, 1.0, LINE_END, self.statements, top_p=self.top_p)
-        whole = (reply.text.strip() for reply in replies if reply.finish_reason == "stop")
+        stop = stops_for(self.model, text, LINE_END)
+        replies = self.model.generate(text, self.max_tokens, 1.0, stop, self.statements, top_p=self.top_p)
+        finished = (content_lines(reply.text) for reply in replies if reply.finish_reason == "stop")
+        whole = (undecorated(lines[0]) for lines in finished if lines)
         if not (facts := list(dict.fromkeys(filter(None, whole)))):
             scope.note("The model finished no statement, so it answered without any.")
         return facts
@@ -128,7 +132,7 @@ def generated_knowledge(
     prompt: Prompt | str = PROMPT,
     question: Prompt | str = QUESTION,
     top_p: float = 0.5,
-    max_tokens: int = 60,
+    max_tokens: int = 128,
 ) -> Informed:
     """A solver that weighs an item's `choices` after each of `statements` facts in turn, and after none.
 

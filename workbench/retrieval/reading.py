@@ -14,8 +14,9 @@ from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Form, Preview, Prompt
 from workbench.retrieval.passages import Retriever
-from workbench.solvers.answering import Answerer, answer
+from workbench.solvers.answering import Answerer, answer_briefly
 from workbench.solvers.base import Answer, Prompted, checked_prompt
+from workbench.solvers.turns import REPLY_TOKENS
 
 BRIEFLY = "Answer each question in a few words."
 CLOSED = Prompt("Question: {input}\nAnswer: {target}", BRIEFLY)
@@ -157,14 +158,14 @@ class Reader(Reading):
 
     @property
     def _answerer(self) -> Answerer:
-        return answer(self.model, self.prompt, self.demos, max_tokens=self.max_tokens, stop=LINE_END)
+        return answer_briefly(self.model, self.prompt, self.demos, max_tokens=self.max_tokens)
 
 
 def closed_book(
-    model: Model, demos: Demos = DEMOS, *, prompt: Prompt | str = CLOSED, max_tokens: int = 32
+    model: Model, demos: Demos = DEMOS, *, prompt: Prompt | str = CLOSED, max_tokens: int = REPLY_TOKENS
 ) -> Answerer:
     """A solver that answers from memory: `open_book` without the evidence."""
-    return answer(model, prompt, demos, max_tokens=max_tokens, stop=LINE_END)
+    return answer_briefly(model, prompt, demos, max_tokens=max_tokens)
 
 
 def open_book(
@@ -174,7 +175,7 @@ def open_book(
     demos: Demos = DEMOS,
     *,
     prompt: Prompt | str = PROMPT,
-    max_tokens: int = 32,
+    max_tokens: int = REPLY_TOKENS,
 ) -> Reader:
     """A solver that reads the best `k` passages in one prompt. Its answers cite them in `.evidence`.
 

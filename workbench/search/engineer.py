@@ -22,6 +22,7 @@ from workbench.search.race import Race
 from workbench.selection.base import distinct
 from workbench.solvers.answering import Answerer, answer
 from workbench.solvers.base import checked_prompt
+from workbench.solvers.turns import REPLY_TOKENS
 
 PROMPT = Prompt("Input: {input}\nOutput: {target}", system="Reply with the output alone.")
 YOURS = "yours"
@@ -65,7 +66,7 @@ def ape(
     batch: int = 5,
     rounds: int = 5,
     resamplings: int = 0,
-    max_tokens: int = 32,
+    max_tokens: int = REPLY_TOKENS,
     proposal: str = proposing.PROPOSAL,
     paraphrase: str = proposing.PARAPHRASE,
     seed: int = 0,

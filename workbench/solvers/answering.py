@@ -4,11 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from workbench.answers.phrases import extract_phrase
 from workbench.demos import Demos, demonstrations
 from workbench.items import Item
 from workbench.models.base import Model
-from workbench.prompts import Preview, Prompt
+from workbench.models.calls import Completion, Text, cut
+from workbench.prompts import Form, Preview, Prompt
 from workbench.solvers.base import Answer, Prompted, checked_prompt
+from workbench.solvers.turns import REPLY_TOKENS, follow_up, no_answer, stops_for
+from workbench.thoughts import split_thought
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +30,42 @@ class Answerer(Prompted):
     def _solve(self, item: Item) -> Answer:
         form = self.prompt.form(self.model)
         text, _ = self.prompt.fit(self.model, item, demonstrations(self.demos, item), form, self.max_tokens)
-        stop = self.prompt.stops(form) if self.stop is None else self.stop
+        stop = stops_for(self.model, text, self._ends(form)) if self.stop is None else self.stop
         [reply] = self.model.generate(text, self.max_tokens, self.temperature, stop, seed=self.seed)
-        if reply.finish_reason == "length":
-            return Answer(status="truncated")
-        if reply.finish_reason == "refusal":
-            return Answer(status="unparsed", notes=("The model refused.",))
-        said = reply.text.strip()
+        return self._read(text, reply)
+
+    def _ends(self, form: Form) -> tuple[str, ...]:
+        return self.prompt.stops(form)
+
+    def _read(self, asked: Text, reply: Completion) -> Answer:
+        if reply.finish_reason != "stop":
+            return no_answer(reply)
+        return self._parsed(split_thought(reply.text)[1].strip())
+
+    def _parsed(self, said: str | None) -> Answer:
         value = (self.parse(said) if self.parse else said) if said else None
         return Answer(value, "unparsed" if value is None else "ok")
+
+
+@dataclass(frozen=True, eq=False)
+class BriefAnswerer(Answerer):
+    """Its answer is one line, which a chat model may put after a preamble."""
+
+    def _ends(self, form: Form) -> tuple[str, ...]:
+        return ("\n",)
+
+    def _read(self, asked: Text, reply: Completion) -> Answer:
+        if reply.finish_reason == "refusal":
+            return no_answer(reply)
+        text, ran_on = cut(split_thought(reply.text)[1].strip(), self.prompt.stops("chat"))
+        said = extract_phrase(text)
+        if reply.finish_reason == "length" and not ran_on:
+            # An answer that fills the first line is whole, however long the model goes on after it.
+            first, more, _ = text.partition("\n")
+            return self._parsed(said) if more and said == first.strip() else no_answer(reply)
+        if (made := self._parsed(said)).status == "ok":
+            return made
+        return self._parsed(extract_phrase(follow_up(self.model, asked, reply.text)))
 
 
 def answer(
@@ -50,9 +81,21 @@ def answer(
 ) -> Answerer:
     """A solver whose value is the model's reply, or `parse(reply)`. `demos` is a selector or a table.
 
-    A reply ends where the model starts another example, or at `stop` if that is given. One that
-    `max_tokens` cut short is `truncated`, and is never parsed.
+    A chat turn ends by itself, and raw text where the model starts another example. `stop` overrides both.
+    A reply that `max_tokens` cut short is `truncated`, and is never parsed.
     """
     stops = None if stop is None else (stop,) if isinstance(stop, str) else tuple(stop)
     prompt = checked_prompt(model, prompt, demos)
     return Answerer(model, prompt, demos, max_tokens, temperature, seed, stops, parse)
+
+
+def answer_briefly(
+    model: Model,
+    prompt: Prompt | str,
+    demos: Demos = None,
+    *,
+    max_tokens: int = REPLY_TOKENS,
+    parse: Callable[[str], Any] | None = None,
+) -> Answerer:
+    """Like `answer`, for an answer of one line. If no line is plainly that, the model is asked again."""
+    return BriefAnswerer(model, checked_prompt(model, prompt, demos), demos, max_tokens, 0.0, 0, None, parse)

@@ -1,7 +1,6 @@
 """Choosing a label, from the best evidence that a model offers: scores, top log-probabilities or text."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,20 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import calibration
-from workbench.answers import extract_label
 from workbench.demos import Demos, demonstrations
 from workbench.errors import ModelError, SetupError
-from workbench.items import Item, cell_text
+from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.models.calls import Completion, Text
+from workbench.models.calls import Text
 from workbench.prompts import Form, Preview, Prompt
 from workbench.solvers.base import Answer, Prompted, checked_prompt
+from workbench.solvers.turns import REPLY_TOKENS, stops_for
+from workbench.solvers.written_labels import listing, written_label
 
 Method = Literal["auto", "scores", "top_logprobs", "text"]
 
 MAX_LABELS = 1000
-OVERRULED = "The reply names a less likely label than the one chosen from its log-probabilities."
+TOP_LOGPROBS = 20
+LABEL_TOKENS = 32
 
 
 def normalise(logprobs: Mapping[str, float]) -> dict[str, float]:
@@ -40,26 +41,6 @@ def normalise(logprobs: Mapping[str, float]) -> dict[str, float]:
     return {label: weight / total for label, weight in weights.items()}
 
 
-def first_token_probs(reply: Completion, labels: Sequence[str]) -> dict[str, float] | None:
-    """The labels' shares of the reply's first word, if its likely tokens tell them apart.
-
-    A label outside the server's list is left out, for its probability is unknown and not 0.
-    """
-    words = zip(reply.tokens, reply.top_logprobs, strict=False)
-    choices = next((top for token, top in words if any(map(str.isalnum, token))), {})
-    weights: dict[str, float] = {}
-    for token, logprob in choices.items():
-        start = token.strip().casefold()
-        begun = [label for label in labels if start and label.casefold().startswith(start)]
-        if len(start) < 3 and start not in map(str.casefold, begun):
-            continue  # "a" and "in" begin sentences more often than labels
-        if len(begun) > 1:
-            return None
-        for label in begun:
-            weights[label] = weights.get(label, 0.0) + math.exp(max(logprob, -700))
-    return normalise({label: math.log(weight) for label, weight in weights.items()}) if weights else None
-
-
 @dataclass(frozen=True, eq=False)
 class Classifier(Prompted):
     labels: tuple[str, ...]
@@ -69,20 +50,31 @@ class Classifier(Prompted):
 
     def preview(self, item: "str | Item") -> Preview:
         """Exactly what would be sent for `item`. A server is asked, once, whether it can score."""
-        return self.prompt.preview(
-            item, self.demos, self.model, scoring=self._scoring(), room=self.max_tokens
-        )
+        fields, scoring = as_item(item), self._scoring()
+        prompt, room = self._setting(fields, [] if scoring else demonstrations(self.demos, fields), scoring)
+        return prompt.preview(item, self.demos, self.model, scoring=scoring, room=room)
+
+    def _setting(self, item: Item, demos: list[Row], scoring: bool) -> tuple[Prompt, int]:
+        """The prompt, and the tokens to keep free. A model that writes its label must know the labels."""
+        if scoring:
+            return self.prompt, min(self.max_tokens, LABEL_TOKENS)
+        whole = self.prompt.render(item, demos, self.prompt.form(self.model))
+        shown = demos if self.model.fits(whole, self.max_tokens) else []
+        return listing(self.prompt, self.labels, shown), self.max_tokens
 
     def _scoring(self) -> bool:
         if self.method != "auto":
             return self.method == "scores"
+        if self.prompt.reasons_first:
+            return False
         return (self.prompt.format != "chat" or bool(self.model.end_of_turn)) and self.model.can("score")
 
     def _solve(self, item: Item) -> Answer:
         scoring = self._scoring()
         form = self.prompt.form(self.model, scoring)
         demos = demonstrations(self.demos, item)
-        text, shots = self.prompt.fit(self.model, item, demos, form, self.max_tokens)
+        prompt, room = self._setting(item, demos, scoring)
+        text, shots = prompt.fit(self.model, item, demos, form, room)
         if not scoring:
             return self._by_reply(text, form)
         if not self.calibrate:
@@ -116,24 +108,15 @@ class Classifier(Prompted):
         return best
 
     def _by_reply(self, text: Text, form: Form) -> Answer:
-        top = 0 if self.method == "text" else 20
-        [reply] = self.model.generate(text, self.max_tokens, stop=self.prompt.stops(form), top_logprobs=top)
-        if reply.finish_reason == "refusal":
-            return Answer(status="unparsed", method="text", notes=("The model refused.",))
-        if self.method == "top_logprobs" and reply.text and not reply.top_logprobs:
+        top = 0 if self.method == "text" or self.prompt.reasons_first else TOP_LOGPROBS
+        stop = stops_for(self.model, text, self.prompt.stops(form))
+        [reply] = self.model.generate(text, self.max_tokens, stop=stop, top_logprobs=top)
+        spoke = reply.text and reply.finish_reason != "refusal"
+        if self.method == "top_logprobs" and spoke and not reply.top_logprobs:
             raise SetupError(
                 f"{self.model.name} gave no log-probabilities. Pass method='auto' to read its text."
             )
-        cut_short = reply.finish_reason == "length"
-        named = extract_label(_whole_sentences(reply.text) if cut_short else reply.text, self.labels)
-        if probs := first_token_probs(reply, self.labels):
-            likeliest = max(probs, key=probs.__getitem__)
-            if named in (None, likeliest):
-                return Answer(likeliest, probs=probs, method="top_logprobs")
-            # A server's sampler can pass over the likeliest token even at temperature 0, as Ollama's does.
-            if named in probs and re.match(rf"\W*{re.escape(named)}", reply.text, re.IGNORECASE):
-                return Answer(likeliest, probs=probs, method="top_logprobs", notes=(OVERRULED,))
-        return Answer(named, "ok" if named else "truncated" if cut_short else "unparsed", method="text")
+        return written_label(self.model, self.prompt, self.labels, text, reply)
 
 
 def require_probs(solver: Classifier) -> None:
@@ -154,10 +137,6 @@ def _likeliest(probs: dict[str, float], method: str) -> Answer:
     return Answer(max(probs, key=probs.__getitem__), probs=probs, method=method)
 
 
-def _whole_sentences(text: str) -> str:
-    return text[: max((end.end() for end in re.finditer(r"[.!?]\s|\n", text)), default=0)]
-
-
 def classify(
     model: Model,
     prompt: Prompt | str,
@@ -165,13 +144,14 @@ def classify(
     demos: Demos = None,
     *,
     method: Method = "auto",
-    max_tokens: int = 32,
+    max_tokens: int = REPLY_TOKENS,
     calibrate: bool = False,
 ) -> Classifier:
     """A solver that picks one of `labels`. `demos` is a selector or a table.
 
     By `scores`, the winner has the highest summed log-probability after the prompt. A model that cannot
-    score generates up to `max_tokens`, read by `top_logprobs` or else as `text`. An answer says which.
+    score, or whose template has `{rationale}` before `{target}`, writes up to `max_tokens`. That is read
+    by `top_logprobs` or else as `text`, and if it is unclear, the model is asked for the label alone.
     `calibrate` divides out the prompt's own lean towards each label, at three more calls per prompt.
     """
     prompt = checked_prompt(model, prompt, demos)
@@ -189,6 +169,11 @@ def classify(
     if method not in ("auto", "scores", "top_logprobs", "text"):
         raise SetupError(
             f"method={method!r} is not valid. Choose 'auto', 'scores', 'top_logprobs' or 'text'."
+        )
+    if prompt.reasons_first and (calibrate or method in ("scores", "top_logprobs")):
+        raise SetupError(
+            f"The reply {prompt.reply_template!r:.60} gives a reason before its label, so labels cannot be "
+            "scored or calibrated. Put {target} first, or leave out method= and calibrate=."
         )
     if method == "scores":
         model.require("score")

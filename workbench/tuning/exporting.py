@@ -21,6 +21,9 @@ from workbench.programs import aided
 from workbench.programs.source import CLOSING, OPENING, fenced
 from workbench.prompts import Form
 from workbench.reasoning.chains import STEP_BY_STEP, continued
+from workbench.solvers.classifying import TOP_LOGPROBS
+from workbench.solvers.turns import REPLY_TOKENS
+from workbench.solvers.written_labels import listing
 from workbench.tuning.origins import Origin
 from workbench.tuning.settings import PER_ITEM, Settings
 
@@ -60,12 +63,13 @@ def _first_call(settings: Settings, pool: pd.DataFrame, item: Row) -> tuple[Text
         return continued(text, OPENING, prompt.gap), Sampling(room, stop=(CLOSING, *prompt.stops("chat")))
     words = dict(zip(map(label_key, settings.labels), settings.words, strict=False))
     demos = [row | {"target": words.get(label_key(row["target"]), row["target"])} for row in demos]
+    if settings.picks:
+        text = listing(prompt, settings.words or settings.labels, demos).render(item, demos, form)
+        return text, Sampling(REPLY_TOKENS, top_logprobs=0 if prompt.reasons_first else TOP_LOGPROBS)
     text = prompt.render(item, demos, form)
     if settings.reasoning == "chain" and not demos:
-        return continued(text, STEP_BY_STEP, prompt.gap), Sampling(room, stop=prompt.stops("chat"))
-    if settings.picks:
-        return text, Sampling(32, stop=prompt.stops(form), top_logprobs=20)
-    return text, Sampling(room, stop=prompt.stops(form))
+        return continued(text, STEP_BY_STEP, prompt.gap), Sampling(room)
+    return text, Sampling(room)
 
 
 def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:

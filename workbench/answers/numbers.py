@@ -1,17 +1,10 @@
-"""Reading a model's reply: the number, the label or the JSON object that it means.
+"""The number that a reply gives as its answer."""
 
-Each reader gives None where the reply holds no answer. Whether a reply was cut short is for the caller to
-tell, from its finish reason.
-"""
-
-import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from typing import Any
 
-from workbench.normalizing import normalize_text as normalize_text
+from workbench.thoughts import split_thought
 
 SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 SMALL += " sixteen seventeen eighteen nineteen"
@@ -78,7 +71,7 @@ def same_number(a: float, b: float) -> bool:
 
 def _reply(text: str) -> str:
     """`text` without a reasoning model's thoughts, and with one space for each run of blanks."""
-    return re.sub(r"[^\S\n]+", " ", text.rpartition("</think>")[2]).strip()
+    return re.sub(r"[^\S\n]+", " ", split_thought(text)[1]).strip()
 
 
 def _plain_numbers(text: str) -> str:
@@ -162,91 +155,3 @@ def _value(number: re.Match[str]) -> float:
     under = float(number["under"] or 1)
     size = float(number["whole"] or 0) + float(number["digits"]) / under if under else math.nan
     return (-size if number["minus"] else size) * SCALES.get(number["scale"], 1)
-
-
-# In a reply's outline, each label is written as <its position among the labels>.
-LISTED = re.compile(r"<\d+>(?:\W{0,3}(?:[,/|\n]|\bn?or\b|\band\b)\W{0,3}(?:(?:or|and) \W?)?<\d+>)+")
-OPTION = re.compile(r"(?m)^[ *(-]{0,4}<(\d+)>\**[.):]\** (?=\S)")
-DENIED = re.compile(
-    r"(?:\b(?:not|no|non|never|neither|nor|than|instead of)|n['’]t)"
-    r"(?: (?:an?|be|very|really|at all|about|entirely)){0,2}[ *\"'-]{1,3}<\d+>(?: or <\d+>)*"
-)
-LABEL_CUES = (
-    r"\A\W{0,4}<(\d+)>[^\w\n]{0,4}\n",
-    r"\b(?:answer|label|class|category|sentiment|intent|type|verdict|choice|boxed)"
-    r"(?: is| would be|\W{0,2}[:={])\W{0,6}(?:option |an? )?<(\d+)>",
-    r"\A\W{0,4}<(\d+)>(?:[*\"']{0,2}[.,;:!)]| [-–—(]| because)",
-    r"\*\*\W?<(\d+)>[.)]?\*\*(?!:)",
-    r"\b(?:overall|therefore|thus|so)\b[^.<\n]{0,60}<(\d+)>[^<]*\Z",
-    r"<(\d+)>",
-)
-
-
-def extract_label(text: str, labels: Iterable[str]) -> str | None:
-    """The label that a reply means, or None if it names none or leaves the choice open.
-
-    >>> extract_label("That is **not positive**.", ["positive", "not positive"])
-    'not positive'
-    >>> extract_label("A cat is a pet, so C.", "ABCDE")
-    'C'
-    """
-    text, choices = _reply(text), sorted(dict.fromkeys(labels), key=len, reverse=True)
-    for form in (str.strip, lambda s: s.strip(" .*`\"'()").casefold()):
-        if exact := [label for label in choices if form(label) == form(text) != ""]:
-            return exact[0]
-    outline = _outline(text, choices)
-    if len(set(OPTION.findall(outline))) > 1:
-        outline = OPTION.sub("?", outline)
-    outline = DENIED.sub("?", outline)
-    outline = LISTED.sub(lambda m: m[0] if len(set(re.findall(r"\d+", m[0]))) == 1 else "?", outline)
-    for cue in LABEL_CUES:
-        if len(meant := set(re.findall(cue, outline))) == 1:
-            return choices[int(meant.pop())]
-    return None
-
-
-def _outline(text: str, labels: list[str]) -> str:
-    text = re.sub(r"[<>]|(?<!\w)_+|(?<!_)_+(?!\w)", "", text.replace("\\_", "_"))
-    mentions = "|".join(f"({_mention(label)})" for label in labels) or "(?!)"
-    whole = rf"(?<!\w)(?<!\w['’])(?!(?<=[\d ][.-])\d)(?:{mentions})(?!\w|(?<=\d)[.,]\d)"
-    return re.sub(whole, lambda m: f"<{(m.lastindex or 0) - 1}>", text, flags=re.IGNORECASE).lower()
-
-
-def _mention(label: str) -> str:
-    """A pattern for the ways to write `label`. A letter must not be the article, the pronoun or "e.g."."""
-    if len(label) == 1 and label.isalpha():
-        verb = r"(?:is|was|and|or|because|seems|fits|would)\b"
-        word = rf"(?! (?!{verb})\w)" if label in "AaIi" else ""
-        upper = rf"(?<=[a-z,] ){label.upper()}|" if label in "Aa" else ""
-        return rf"(?:(?-i:{upper}{label.upper()}{word})|{label}(?! \w))(?![.'’-]\w)"
-    words = re.split(r"(?<=\w)[\s_-]+(?=\w)", re.sub("[<>]", "", label).strip())
-    return "[ _-]".join(map(re.escape, words)) or "(?!)"
-
-
-def extract_json(text: str) -> dict[str, Any] | None:
-    """The first JSON object in a code fence or, failing that, anywhere in the reply.
-
-    >>> extract_json('Here you are: {"team": "billing"}. Anything else?')
-    {'team': 'billing'}
-    """
-    text = text.rpartition("</think>")[2].strip()
-    fenced = [] if text.startswith("{") else text.split("```")[1::2]
-    for span in (span for part in (*fenced, text) for span in _braced(part)):
-        try:
-            return dict(json.loads(span, strict=False))
-        except (ValueError, RecursionError):
-            continue
-    return None
-
-
-def _braced(text: str) -> Iterator[str]:
-    """The outermost spans that open like a JSON object, so that a part never passes for a broken whole."""
-    opening, token, position = re.compile(r'\{\s*["}]'), re.compile(r'(?s)"(?:[^"\\]|\\.)*+"?|[{}]'), 0
-    while start := opening.search(text, position):
-        depth, position = 0, len(text)
-        for found in token.finditer(text, start.start()):
-            depth += (found[0] == "{") - (found[0] == "}")
-            if depth == 0:
-                position = found.end()
-                yield text[start.start() : position]
-                break
