@@ -20,6 +20,11 @@ def run_of(scores, name=None, rows=slice(None), **columns):
     return wb.evaluate(lambda item: scores[int(item["input"])] + 0, table[rows], given, name=name)
 
 
+class Unreachable:
+    def __add__(self, other):
+        raise ConnectionError("no route")
+
+
 def first(right, count=20):
     return [1] * right + [0] * (count - right)
 
@@ -82,9 +87,9 @@ def test_items_pair_by_content():
     assert (comparison.items, len(comparison.flipped)) == (15, 0) and "Only the 15" in comparison.notes[0]
 
 
-def test_repeated_rows_pair_off():
+def test_repeated_rows_are_one_item():
     run = wb.evaluate(lambda item: "x", pd.DataFrame({"input": "same", "target": ["x"] * 3}, [0, 0, 0]))
-    assert wb.compare(run, run).items == 3
+    assert wb.compare(run, run).items == 1
 
 
 def test_a_changed_column_can_be_the_experiment():
@@ -97,7 +102,8 @@ def test_failed_or_unfinished_items_withhold_the_verdict():
     stop.set()
     with wb.job(stop):
         unfinished = run_of(first(20))
-    for b, said in ((run_of([None, *first(19, 19)]), "1 failed item."), (unfinished, "20 unfinished items")):
+    outage = run_of([Unreachable(), *first(19, 19)])
+    for b, said in ((outage, "1 failed item."), (unfinished, "20 unfinished items")):
         comparison = wb.compare(run_of(first(0)), b)
         assert comparison.outcome == "withheld" and said in comparison._repr_html_()
         assert comparison.plot()._repr_png_().startswith(b"\x89PNG")

@@ -10,7 +10,7 @@ import workbench as wb
 
 PACKAGE = Path(wb.__file__).parent
 LAYERS = [
-    {"errors", "paths", "markup", "items", "evidence", "answers", "thoughts", "calibration"},
+    {"errors", "paths", "markup", "items", "evidence", "answers", "thoughts", "normalizing", "calibration"},
     {"models", "datasets"},
     {"prompts", "demos", "solvers", "evaluation", "lessons"},
     {"biases", "instructions", "selection", "reasoning", "search", "retrieval"}

@@ -1,16 +1,57 @@
 """Demonstrations: the examples shown before an item, which never include the item itself."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import pandas as pd
 
-from workbench.items import Item, Row, fingerprint, require_columns, rows_of
+from workbench.items import (
+    Item,
+    Row,
+    cell_text,
+    columns_that_vary,
+    item_key,
+    item_keys,
+    require_columns,
+    rows_of,
+)
 from workbench.models import scope
 
 Selector = Callable[[Item], pd.DataFrame]
 Demos = Selector | pd.DataFrame | None
 
 LEFT_OUT = "The item itself was among the demonstrations, and was left out."
+
+_PROSE = re.compile(r"[^\W\d]{2}\W* [^\W\d]|[^\W\d\x00-\u0dff]{4}")
+_shown: ContextVar[tuple[str, ...]] = ContextVar("workbench_fields", default=())
+
+
+@contextmanager
+def showing(fields: Sequence[str]) -> Iterator[None]:
+    """Tell the selectors that are called in this block which fields their examples will show."""
+    token = _shown.set(tuple(fields))
+    try:
+        yield
+    finally:
+        _shown.reset(token)
+
+
+def fields_in_use(table: pd.DataFrame) -> tuple[str, ...]:
+    """The columns of `table` that the prompt in use shows. Outside a solver there are none."""
+    return tuple(name for name in _shown.get() if name in table.columns)
+
+
+def likely_fields(table: pd.DataFrame) -> tuple[str, ...]:
+    """Where no prompt says, an example is its input and any prose that parts rows with one input."""
+    prose = (n for n in columns_that_vary(table) if any(_PROSE.search(cell_text(cell)) for cell in table[n]))
+    return "input", *prose
+
+
+def is_itself(key: tuple[str, ...], own: tuple[str, ...]) -> bool:
+    """Whether an example agrees with an item in each field that the item fills."""
+    return any(own) and all(text == mine for text, mine in zip(key, own, strict=True) if mine)
 
 
 def demonstrations(demos: Demos, item: Item) -> list[Row]:
@@ -19,8 +60,9 @@ def demonstrations(demos: Demos, item: Item) -> list[Row]:
         return []
     table = demos(item) if callable(demos) else demos
     require_columns(table, "demonstrations", "input")
-    rows, own = rows_of(table), fingerprint(item.get("input"))
-    others = [row for row in rows if not own or fingerprint(row["input"]) != own]
+    rows, fields = rows_of(table), fields_in_use(table) or likely_fields(table)
+    own = item_key(item, fields)
+    others = [row for row, key in zip(rows, item_keys(table, fields), strict=True) if not is_itself(key, own)]
     if len(others) < len(rows):
         scope.note(LEFT_OUT)
     return others

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.errors import SetupError
 
@@ -14,7 +16,24 @@ Row = dict[str, Any]
 
 
 def gives_answer_away(column: str) -> bool:
-    return column in ("target", "rationale") or column.startswith("gold_")
+    name = column.strip().casefold()
+    return name in ("target", "rationale") or name.startswith("gold_")
+
+
+class Watched(dict[str, Any]):
+    """An item that adds to `read` the name of each field that is looked up in it."""
+
+    def __init__(self, fields: Item, read: set[str]) -> None:
+        super().__init__(fields)
+        self.read = read
+
+    def __getitem__(self, name: str) -> Any:
+        self.read.add(name)
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        self.read.add(name)
+        return super().get(name, default)
 
 
 def as_item(row: "str | Item | pd.Series[Any]") -> Row:
@@ -29,11 +48,14 @@ def as_item(row: "str | Item | pd.Series[Any]") -> Row:
         raise SetupError(
             f"An item is text or one row of a table, not {type(row).__name__}. For many, use evaluate."
         )
-    return {str(name): value for name, value in row.items() if not gives_answer_away(str(name))}
+    fields = {str(name): value for name, value in row.items() if not gives_answer_away(str(name))}
+    return Watched(fields, row.read) if isinstance(row, Watched) else fields
 
 
 def cell_text(value: Any) -> str:
     """A cell as a prompt shows it. A missing value is empty."""
+    if type(value) is str:
+        return value
     return "" if pd.api.types.is_scalar(value) and pd.isna(value) else str(value)
 
 
@@ -47,7 +69,8 @@ def listed(cell: Any) -> list[str]:
         with suppress(ValueError):
             cell = json.loads(cell)
     parts = cell if pd.api.types.is_list_like(cell) else cell_text(cell).replace("\n", "|").split("|")
-    return [text for part in parts if (text := cell_text(part).strip())]
+    texts = (json.dumps(part, default=str) if isinstance(part, dict) else cell_text(part) for part in parts)
+    return [text.strip() for text in texts if text.strip()]
 
 
 def rows_of(table: pd.DataFrame) -> list[Row]:
@@ -78,6 +101,39 @@ def item_key(row: Item, fields: Iterable[str] | None = None) -> tuple[str, ...]:
     True
     """
     return tuple(fingerprint(row.get(name)) for name in (as_item(row) if fields is None else fields))
+
+
+def item_keys(table: pd.DataFrame, fields: Iterable[str]) -> list[tuple[str, ...]]:
+    """The `item_key` of each row, by those of `fields` that the table has, or else by `input`."""
+    names = [name for name in fields if name in table.columns] or ["input"]
+    return list(zip(*(map(fingerprint, table[name].tolist()) for name in names), strict=True))
+
+
+def item_numbers(table: pd.DataFrame, fields: Iterable[str]) -> NDArray[np.int_]:
+    """For each row, the position of the first row that a prompt with these `fields` shows alike."""
+    first: dict[tuple[str, ...], int] = {}
+    return np.array([first.setdefault(key, at) for at, key in enumerate(item_keys(table, fields))], int)
+
+
+def distinct_rows(table: pd.DataFrame, fields: Iterable[str] = ("input",)) -> pd.DataFrame:
+    """`table` with the first row of each item, as a prompt with these `fields` shows them.
+
+    >>> distinct_rows(pd.DataFrame({"id": [1, 2, 3], "input": ["Hi!", "hi", "Bye"]}))["id"].tolist()
+    [1, 3]
+    """
+    return table.iloc[np.unique(item_numbers(table, fields))]
+
+
+def columns_that_vary(table: pd.DataFrame) -> list[str]:
+    """The columns that a solver can see, and that differ between two rows with the same input."""
+    others = [name for name in table.columns if name != "input" and not gives_answer_away(str(name))]
+    firsts = item_numbers(table, ["input"]).tolist() if others else []
+    repeats = [(first, position) for position, first in enumerate(firsts) if first != position]
+
+    def varies(cells: list[Any]) -> bool:
+        return any(fingerprint(cells[first]) != fingerprint(cells[copy]) for first, copy in repeats)
+
+    return [name for name in others if repeats and varies(table[name].tolist())]
 
 
 def fingerprint(text: Any) -> str:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from workbench import markup
 from workbench.errors import SetupError
-from workbench.evaluation import stats
+from workbench.evaluation import metrics, provenance, stats, units
 from workbench.evaluation.runs import Run
-from workbench.items import cell_text, rows_of
+from workbench.items import cell_text, item_numbers, rows_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Run `b` against run `a`, on the `items` that both scored. `difference` is `b - a`.
+    """Run `b` against run `a`, on the different `items` that both scored. `difference` is `b - a`.
 
     `flipped` holds the items whose score changed. `p_value` is corrected if several runs were compared.
     """
@@ -37,15 +37,14 @@ class Comparison:
     @property
     def _incomplete(self) -> list[str]:
         return [
-            f"{run.name} has {count:,} {status} item{'s' * (count != 1)}"
+            f"{run.name} has {count:,} {status} item{'' if count == 1 else 's'}"
             for run in (self.a, self.b)
-            for status in ("failed", "unfinished")
-            if (count := run.counts.get(status))
+            for status, count in sorted(run.pending.items())
         ]
 
     @property
     def outcome(self) -> str:
-        """`better`, `worse` or `cannot tell`; or `withheld` while items have failed or are unfinished."""
+        """`better`, `worse` or `cannot tell`; or `withheld` while running again may mend some items."""
         if self._incomplete:
             return "withheld"
         return "cannot tell" if self.p_value >= stats.ALPHA else "better" if self.difference > 0 else "worse"
@@ -79,7 +78,8 @@ class Comparison:
         return Comparisons((self,)).plot()
 
     def __repr__(self) -> str:
-        return f"{self.verdict} {self.summary}."
+        doubts = (note for note in self.notes if note.startswith(provenance.DOUBT))
+        return " ".join([f"{self.verdict} {self.summary}.", *doubts])
 
     def _repr_html_(self) -> str:
         shown = self.flipped.head(20).drop(columns="change").round(3)
@@ -169,41 +169,82 @@ def matched(a: Run, b: Run) -> tuple[list[tuple[int, int]], list[str]]:
     columns = [name for name in a.examples.columns if name in b.examples.columns]
     if shared := _shared(a, b, columns):
         return shared, []
+    shown = [name for name in (*_common_fields(a, b), "target") if name in columns]
+    if set(shown) - {"input", "target"} and (shared := _shared(a, b, shown)):
+        return shared, [f"Other columns differ, so items are paired by {', '.join(map(str, shown))} alone."]
     # A column that the prompt shows may be the thing changed.
     shared = _shared(a, b, [name for name in ("input", "target") if name in columns])
     return shared, ["Other columns differ, so items are paired by input and target alone."]
 
 
-def _pair(a: Run, b: Run) -> Comparison:
+def _common_fields(a: Run, b: Run) -> list[str]:
+    """Rows that either solver saw alike got alike answers from it, so they are one piece of evidence."""
+    return [name for name in a.fields if name in b.fields] or ["input"]
+
+
+def _check_metrics(a: Run, b: Run) -> list[str]:
+    """Refuse two metrics. A run saved in format 1 or 2 knows its metric by name alone."""
     if a.metric != b.metric:
         raise SetupError(
             f"{a.name} was scored by {a.metric} and {b.name} by {b.metric}. Use run.rescore(metric) on one."
         )
-    shared, notes = matched(a, b)
+    stamps = {a.metric_stamp, b.metric_stamp}
+    if None not in stamps or a.metric in ("<lambda>", "partial"):
+        if len(stamps) > 1 or None in stamps:
+            raise SetupError(
+                f"{a.name} and {b.name} were scored by functions called {a.metric} that differ, or cannot "
+                "be shown to be the same. Use run.rescore(metric) on both."
+            )
+    elif "" not in stamps and a.metric not in metrics.METRICS:
+        return [f"A saved run has only the name of its metric, {a.metric}. If that has changed, rescore it."]
+    return []
+
+
+def _changes(a: Run, b: Run, scored: Sequence[tuple[int, int]]) -> pd.DataFrame:
+    """The first row of each item, with both answers, and the mean score of its copies in each run."""
+    left, right = a.table.iloc[[i for i, _ in scored]], b.table.iloc[[j for _, j in scored]]
+    fields = _common_fields(a, b)
+    numbers = item_numbers(a.examples, fields)[[i for i, _ in scored]]
+    firsts = np.unique(numbers, return_index=True)[1]
+    before, after = (units.by_item(table["score"].to_numpy(float), numbers) for table in (left, right))
+    answers = {
+        f"answer_{side}": np.where(table["status"] == "ok", table["answer"], "(" + table["status"] + ")")
+        for side, table in (("a", left.iloc[firsts]), ("b", right.iloc[firsts]))
+    }
+    changes = left.iloc[firsts][[name for name in ("input", "target") if name in left]]
+    return changes.assign(**answers, score_a=before, score_b=after, change=after - before)
+
+
+def _run_notes(run: Run) -> list[str]:
+    notes = run.cautions
+    if lasting := [row.error for row in run.results if row.status == "failed" and not row.mendable]:
+        notes.append(f"Failed for good, so counted as wrong: {len(lasting):,}. The first: {lasting[0]}")
+    return [f"{run.name}: {note}" for note in notes]
+
+
+def _pair(a: Run, b: Run) -> Comparison:
+    notes = _check_metrics(a, b)
+    shared, pairing = matched(a, b)
     if not shared:
         raise SetupError(f"{a.name} and {b.name} have no item in common. Evaluate both on the same table.")
+    for run in (a, b):
+        if run.breakdown and not run.pending:
+            raise SetupError(f"No item of {run.name} could be judged. {run.breakdown}")
     scored = [(i, j) for i, j in shared if a.results[i].score is not None and b.results[j].score is not None]
     if not scored and not (a.stopped or b.stopped):
         raise SetupError("These runs have no scores to compare. Evaluate a table that has a target column.")
-    left, right = a.table.iloc[[i for i, _ in scored]], b.table.iloc[[j for _, j in scored]]
-    before, after = left["score"].to_numpy(float), right["score"].to_numpy(float)
-    interval, p_value = stats.paired(before, after)
-    sides = {
-        f"answer_{side}": table["answer"]
-        .where(table["status"] == "ok", "(" + table["status"] + ")")
-        .to_numpy()
-        for side, table in (("a", left), ("b", right))
-    }
-    changes = left[[name for name in ("input", "target") if name in left]]
-    changes = changes.assign(**sides, score_a=before, score_b=after, change=after - before)
+    changes = _changes(a, b, scored)
+    interval, p_value = stats.paired(changes["score_a"].to_numpy(), changes["score_b"].to_numpy())
+    notes += pairing
     if len(shared) < max(len(a), len(b)):
-        notes.append(f"Only the {len(shared):,} items that both runs have are compared.")
+        notes.append(f"Only the {len(shared):,} rows that both runs have are compared.")
     if p_value >= stats.ALPHA and interval[0] * interval[1] > 0:
         notes.append("The interval leaves out 0, but it is approximate. The verdict follows the test.")
-    difference = float((after - before).mean()) if scored else np.nan
-    return Comparison(
-        a, b, len(scored), difference, interval, p_value, changes[before != after], tuple(notes)
-    )
+    notes += units.copy_notes(a.examples.iloc[[i for i, _ in scored]], _common_fields(a, b))
+    notes += [*provenance.model_notes(a.calls, b.calls), *_run_notes(a), *_run_notes(b)]
+    difference = float(changes["change"].mean()) if scored else np.nan
+    flipped = changes[changes["change"] != 0]
+    return Comparison(a, b, len(changes), difference, interval, p_value, flipped, tuple(notes))
 
 
 @overload
@@ -213,7 +254,7 @@ def compare(a: Run, b: Run, c: Run, /, *more: Run) -> Comparisons: ...
 @overload
 def compare(runs: Mapping[str, Run] | Sequence[Run], /) -> Comparisons: ...
 def compare(*given: Run | Mapping[str, Run] | Sequence[Run]) -> Comparison | Comparisons:
-    """Test each later run against the first: exactly if scores are right or wrong, else by bootstrap.
+    """Test each later run against the first: by McNemar's test if right or wrong, else by flipping signs.
 
     Two runs give a `Comparison`. More, or a list, or a dict by name, give `Comparisons`, whose p-values
     are corrected by Holm's method: among many tries, one wins by luck.

@@ -1,12 +1,11 @@
 """`evaluate`: ask a solver about every row, on threads, so that a model can batch or overlap the calls."""
 
-import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from contextvars import copy_context
 from dataclasses import fields, is_dataclass
 from typing import TypeVar
@@ -14,15 +13,18 @@ from typing import TypeVar
 import pandas as pd
 
 from workbench.errors import BudgetSpent, DownloadNeeded, SetupError, Stopped
-from workbench.evaluation import metrics
+from workbench.evaluation import identity, metrics, units
+from workbench.evaluation.failures import AllFailed, Watch
+from workbench.evaluation.progress import Progress as Progress
+from workbench.evaluation.progress import reporting as reporting
 from workbench.evaluation.runs import Result, Run, judge
-from workbench.items import require_columns, rows_of
+from workbench.items import Item, Watched, columns_that_vary, require_columns, rows_of
 from workbench.models import scope
+from workbench.prompts import Prompt
 from workbench.solvers import Answer, Solver, solve
 
 T = TypeVar("T")
 R = TypeVar("R")
-Progress = Callable[[int, int], None]
 
 MAX_ITEMS = 1_000_000
 
@@ -41,6 +43,7 @@ def evaluate(
     `metric` is `label` (the default for a classifier), `exact` (the default otherwise), `number`, `f1`,
     `json` or a function `(answer, row) -> float`. `progress` may be a function `(finished, total)`.
     An interrupt, Stop or a spent budget returns the rows finished so far; running again resumes.
+    If the first rows all fail, their cause is raised.
     """
     require_columns(examples, "examples", "input")
     if not 1 <= len(examples) <= MAX_ITEMS:
@@ -61,15 +64,28 @@ def evaluate(
         require_columns(examples, "examples", "target")
         for row in rows:  # a target that the metric cannot read is found before anything is spent
             judge(Answer(""), row, function, 0.0)
-    results = [Result()] * len(rows)
+    results, read = [Result()] * len(rows), set[str]()
+    leaks = units.leaks(examples, (name for name in examples.columns if name != "input"))
+
+    def watched(item: Item) -> object:
+        return solver(Watched(item, read))
+
+    # What a solver reads matters only for columns that part rows with one input, or that hold the answer.
+    asked = watched if leaks or columns_that_vary(examples) else solver
 
     def work(position: int) -> None:
         started = time.perf_counter()
-        answer = solve(solver, rows[position], catch=True)
-        results[position] = judge(answer, rows[position], function, time.perf_counter() - started)
+        answer = solve(asked, rows[position], catch=True)
+        seconds = sum(c.seconds for c in answer.calls) if answer.calls else time.perf_counter() - started
+        results[position] = judge(answer, rows[position], function, seconds)
+        watch.record(results[position])
 
-    with reporting(progress, len(rows)) as report:
-        cause = _for_each(work, len(rows), workers, report)
+    with identity.stamped(function) as stamp, reporting(progress, len(rows)) as report:
+        watch = Watch(results)
+        with closing(watch), scope.job(on_notice=watch.relay):
+            cause = _for_each(work, len(rows), workers, report, watch)
+    if isinstance(cause, AllFailed):
+        raise cause
     unfinished = sum(result.answer is None for result in results)
     stopped = None
     if cause is not None and unfinished:
@@ -84,7 +100,17 @@ def evaluate(
         stopped = str(cause) or "Interrupted."
         if isinstance(cause, BudgetSpent | SetupError):
             warnings.warn(f"{unfinished:,} of {len(rows):,} items are unfinished. {stopped}", stacklevel=2)
-    return Run(examples.copy(), tuple(results), metric_name, name or "run", _describe(solver), stopped, cause)
+    shown = units.fields_shown(examples, [result.answer for result in results], read, prompt_of(solver))
+    shown += tuple(name for name in leaks if name in read and name not in shown)
+    for note in units.leak_notes(examples, [name for name in shown if name in leaks]):
+        warnings.warn(note, stacklevel=2)
+    about = metric_name, name or "run", _describe(solver), stopped, cause
+    return Run(examples.copy(), tuple(results), *about, fields=shown, metric_stamp=stamp)
+
+
+def prompt_of(solver: object) -> Prompt | None:
+    prompt = getattr(solver, "prompt", None)
+    return prompt if isinstance(prompt, Prompt) else None
 
 
 def each(
@@ -103,13 +129,13 @@ def each(
 
 
 def _for_each(
-    work: Callable[[int], None], count: int, workers: int, report: Progress
+    work: Callable[[int], None], count: int, workers: int, report: Progress, order: Iterable[int] = ()
 ) -> BaseException | None:
     """Do `work` for each position, until something is raised, and return that.
 
-    An interrupt stops the items under way. Any other cause lets them finish, since they are paid for.
+    An interrupt or `AllFailed` stops the items under way. Otherwise they finish, as they are paid for.
     """
-    positions, causes, finished = iter(range(count)), list[BaseException](), list[int]()
+    positions, causes, finished = iter(order or range(count)), list[BaseException](), list[int]()
     stop = threading.Event()
 
     def worker() -> None:
@@ -122,6 +148,8 @@ def _for_each(
                 finished.append(position)
         except BaseException as cause:
             causes.append(cause)
+            if isinstance(cause, AllFailed):
+                stop.set()
 
     pool, running = futures.ThreadPoolExecutor(workers), list[futures.Future[None]]()
     with scope.job(stop):
@@ -139,22 +167,6 @@ def _for_each(
                     pass
     report(len(finished), count)
     return causes[0] if causes else None
-
-
-@contextmanager
-def reporting(progress: bool | Progress, total: int, unit: str = "item") -> Iterator[Progress]:
-    if callable(progress):
-        yield progress
-        return
-    from tqdm import tqdm
-
-    # A text bar that waits a second: a replayed lesson shows none, and a saved notebook holds no widget.
-    with tqdm(total=total, unit=unit, disable=not progress, delay=1, leave=False, file=sys.stdout) as bar:
-
-        def report(finished: int, total: int) -> None:
-            bar.update(finished - bar.n)
-
-        yield report
 
 
 def _describe(value: object) -> str:

@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench import markup
 from workbench.errors import ModelError, SetupError, Stopped
-from workbench.evaluation import files, metrics, stats, stored
-from workbench.items import Item, cell_text, rows_of
+from workbench.evaluation import files, identity, metrics, provenance, stats, stored, units
+from workbench.items import Item, cell_text, item_numbers, rows_of
+from workbench.models.calls import Call
 from workbench.models.spending import Cost
 from workbench.solvers import Answer
+from workbench.solvers.base import cause_of, is_lasting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,18 +37,30 @@ class Result:
     score: float | None = None
     seconds: float = 0.0
 
+    @property
+    def error(self) -> str | None:
+        return self.answer.error if self.answer else None
+
+    @property
+    def mendable(self) -> bool:
+        """Whether it failed in a way that running again may mend, as in an outage."""
+        return self.status == "failed" and not (self.answer and self.answer.lasting)
+
 
 def judge(answer: Answer, row: Item, metric: metrics.Metric | None, seconds: float) -> Result:
     if answer.status == "ok" and (answer.error or "").startswith(UNJUDGED):
-        answer = replace(answer, error=None)
+        answer = replace(answer, error=None, lasting=False)
     if metric is None or (metric in metrics.METRICS.values() and not cell_text(row["target"]).strip()):
         return Result(answer, answer.status, None, seconds)
     if answer.status != "ok":
         return Result(answer, answer.status, 0.0, seconds)
     try:
         score = metric(answer, row)
-    except ModelError as error:  # the answer is kept, so that it can be scored again
-        return Result(replace(answer, error=f"{UNJUDGED}{error}"), "failed", 0.0, seconds)
+    except SetupError:
+        raise
+    except Exception as error:  # the answer is kept, so that it can be scored again
+        kept = replace(answer, error=UNJUDGED + cause_of(error), lasting=is_lasting(error))
+        return Result(kept, "failed", 0.0, seconds)
     if not isinstance(score, Real | np.bool_) or math.isinf(score):
         raise SetupError(f"The metric gave {score!r:.60}. Make it return a finite number, True or False.")
     return (
@@ -60,6 +75,7 @@ class Run:
     """`results[i]` belongs to row `i` of `examples`. `stopped` says why a run ended early.
 
     Items that are `unparsed`, `truncated` or `failed` count as wrong. `unfinished` ones are not counted.
+    Rows that agree in `fields` are copies of one item. `metric_stamp` tells apart metrics of one name.
     """
 
     examples: pd.DataFrame
@@ -69,6 +85,8 @@ class Run:
     solver: str = ""
     stopped: str | None = None
     _cause: BaseException | None = None
+    fields: tuple[str, ...] = ("input",)
+    metric_stamp: str | None = ""
 
     def __len__(self) -> int:
         return len(self.results)
@@ -77,19 +95,58 @@ class Run:
     def answers(self) -> list[Answer | None]:
         return [result.answer for result in self.results]
 
+    @property
+    def calls(self) -> list[Call]:
+        """Every call that got a reply."""
+        return [call for answer in self.answers if answer for call in answer.calls if call.error is None]
+
+    @cached_property
+    def breakdown(self) -> str | None:
+        """The cause, if failures left nothing to judge. A score of 0 would then say nothing of the solver."""
+        done = [result for result in self.results if result.answer]
+        failed = [result for result in done if result.status == "failed"]
+        unjudged = [result for result in failed if (result.error or "").startswith(UNJUDGED)]
+        if unjudged and not any(result.status == "ok" for result in done):
+            return unjudged[0].error
+        return failed[0].error or "No cause was given." if failed and len(failed) == len(done) else None
+
+    @cached_property
+    def _scored(self) -> list[int]:
+        return [] if self.breakdown else [at for at, row in enumerate(self.results) if row.score is not None]
+
     @cached_property
     def _scores(self) -> stats.Scores:
-        return np.array([result.score for result in self.results if result.score is not None], dtype=float)
+        return np.array([self.results[position].score for position in self._scored], dtype=float)
+
+    @cached_property
+    def _numbers(self) -> NDArray[np.int_]:
+        return item_numbers(self.examples, self.fields)
+
+    @cached_property
+    def _item_scores(self) -> stats.Scores:
+        return units.by_item(self._scores, self._numbers[self._scored])
+
+    @property
+    def items(self) -> int:
+        """How many different items have a score."""
+        return len(self._item_scores)
 
     @property
     def score(self) -> float:
-        """The mean score, or NaN if no row has one."""
-        return float(self._scores.mean()) if len(self._scores) else math.nan
+        """The mean over different items, each with the mean of its copies. It is NaN if none has a score."""
+        return float(self._item_scores.mean()) if self.items else math.nan
 
     @cached_property
     def interval(self) -> stats.Interval:
         """The 95% interval of `score`."""
-        return stats.interval(self._scores)
+        if self.items and stats.is_binary(self._scores):
+            return stats.wilson(float(self._item_scores.sum()), self.items)
+        return stats.interval(self._item_scores)
+
+    @property
+    def pending(self) -> dict[str, int]:
+        """The `failed` and `unfinished` rows that running again may mend. They withhold a verdict."""
+        return dict(Counter(row.status for row in self.results if row.mendable or row.status == "unfinished"))
 
     @property
     def counts(self) -> dict[str, int]:
@@ -107,10 +164,10 @@ class Run:
     @property
     def cost(self) -> Cost:
         """What its replies cost when they were first made, whether or not they now came from the cache."""
-        calls = [call for answer in self.answers if answer for call in answer.calls if call.error is None]
+        calls = self.calls
         # A reply that several items share, as calibration's are, was paid for once.
-        distinct = {repr((call.model, call.prompt, call.parameters)): call for call in calls}
-        live = Counter(repr((c.model, c.prompt, c.parameters)) for c in calls if c.source == "live")
+        distinct = {provenance.request_of(call): call for call in calls}
+        live = Counter(provenance.request_of(call) for call in calls if call.source == "live")
         paid = (call for key, call in distinct.items() for _ in range(max(1, live[key])))
         return sum((Cost(1, call.tokens, call.usd) for call in paid), Cost())
 
@@ -120,11 +177,13 @@ class Run:
         return any(answer and answer.recorded for answer in self.answers)
 
     def whole(self) -> "Run":
-        """This run, for a method that builds on its score. It raises if any item failed or is unfinished."""
+        """This run, for a method that builds on its score. It raises if running again might change that."""
         if self.stopped:
             raise self._cause or Stopped(self.stopped)
-        if errors := [each.answer.error for each in self.results if each.answer and each.status == "failed"]:
+        if errors := [result.error for result in self.results if result.mendable]:
             raise ModelError(f"{len(errors):,} of {len(self):,} items failed. The first: {errors[0]}")
+        if self.breakdown:
+            raise ModelError(f"No item could be judged. {self.breakdown}")
         return self
 
     @property
@@ -134,13 +193,33 @@ class Run:
         remarks: Counter[str] = Counter()
         for answer in answers:
             remarks.update([f"Classified by {answer.method}."] if answer.method else [])
-            remarks.update(["Recorded replies."] * answer.recorded)
+            remarks.update(["Recorded replies."] if answer.recorded else [])
             remarks.update(answer.notes)
             remarks.update([f"Failed: {answer.error}"] if answer.error else [])
-        if self.metric and (blank := len(answers) - len(self._scores)):
+        if self.metric and (blank := sum(bool(row.answer) and row.score is None for row in self.results)):
             remarks["No target, so not scored."] = blank
-        counted = [f"{remark} ({count:,} of {len(self):,} items)" for remark, count in remarks.most_common()]
-        return [self.stopped, *counted] if self.stopped else counted
+        return [
+            *([self.stopped] if self.stopped else []),
+            *self.cautions,
+            *units.copy_notes(self.examples, self.fields),
+            *(f"{remark} ({count:,} of {len(self):,} items)" for remark, count in remarks.most_common()),
+            *provenance.stored_notes(self.calls),
+        ]
+
+    @property
+    def cautions(self) -> list[str]:
+        """The notes that bear on any comparison too: a field that shows the answer, and replies cut short."""
+        notes = units.leak_notes(self.examples, self.fields) if self.calls or self.fields[1:] else []
+        if cut := [answer for answer in self.answers if answer and answer.status == "truncated"]:
+            limits = {
+                call.parameters.get("max_tokens")
+                for answer in cut
+                for call in answer.calls
+                if call.completion and call.completion.finish_reason == "length"
+            }
+            limit = f"max_tokens={limits.pop()}" if len(limits) == 1 else "max_tokens"
+            notes.append(f"Cut short, so not answered. Raise {limit}. ({len(cut):,} of {len(self):,} items)")
+        return notes
 
     @property
     def table(self) -> pd.DataFrame:
@@ -161,11 +240,12 @@ class Run:
         name, function = metrics.resolve(metric)
         if function in metrics.METRICS.values():
             self._need_targets()
-        results = tuple(
-            judge(result.answer, row, function, result.seconds) if result.answer else result
-            for result, row in zip(self.results, rows_of(self.examples), strict=True)
-        )
-        return replace(self, results=results, metric=name)
+        with identity.stamped(function) as stamp:
+            results = tuple(
+                judge(result.answer, row, function, result.seconds) if result.answer else result
+                for result, row in zip(self.results, rows_of(self.examples), strict=True)
+            )
+        return replace(self, results=results, metric=name, metric_stamp=stamp)
 
     def _need_targets(self) -> None:
         if "target" not in self.examples:
@@ -223,7 +303,7 @@ class Run:
         if not len(self._scores):
             return f"no score, {len(self):,} items"
         low, high = map(self.format, self.interval)
-        return f"{self.format(self.score)} (95% interval {low} to {high}) on {len(self._scores):,} items"
+        return f"{self.format(self.score)} (95% interval {low} to {high}) on {self.items:,} items"
 
     def _tally(self) -> str:
         return ", ".join(f"{count:,} {outcome}" for outcome, count in self.counts.items())
@@ -247,4 +327,8 @@ class Run:
 def load_run(path: str | Path) -> Run:
     """Read what `Run.save` wrote."""
     fields, results = stored.load(Path(path))
-    return Run(results=tuple(Result(**result) for result in results), **fields)
+    run = Run(results=tuple(Result(**result) for result in results), **fields)
+    if "fields" in fields:
+        return replace(run, fields=tuple(run.fields))
+    # Formats 1 and 2 say neither which columns were shown nor which function the metric was.
+    return replace(run, fields=units.fields_shown(run.examples, run.answers), metric_stamp=None)

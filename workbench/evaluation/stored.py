@@ -17,7 +17,8 @@ from workbench.solvers import Answer
 if TYPE_CHECKING:
     from workbench.evaluation.runs import Run
 
-KIND, FORMAT = "workbench run", 2
+KIND, FORMAT = "workbench run", 3
+ABOUT = ("name", "metric", "metric_stamp", "solver", "stopped", "fields")
 
 
 def _plain(value: Any) -> Any:
@@ -39,7 +40,7 @@ def save(run: "Run", path: Path) -> Path:
     stored = {
         "kind": KIND,
         "format": FORMAT,
-        "run": {"name": run.name, "metric": run.metric, "solver": run.solver, "stopped": run.stopped},
+        "run": {name: getattr(run, name) for name in ABOUT},
         "examples": run.examples.to_dict("split"),
         "results": run.results,
     }

@@ -11,14 +11,18 @@ from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, SetupError
 from workbench.evaluation import metrics
 from workbench.evaluation.runs import judge
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
+from workbench.models import scope
 from workbench.solvers import Answer
 
 
 def score_of(answer: Answer, row: Item, metric: metrics.Metric) -> float:
-    """A failed answer raises, because a search that took it for a wrong one would learn from an outage."""
-    if answer.status == "failed":
-        raise ModelError(answer.error)
-    return judge(answer, row, metric, 0.0).score or 0.0
+    """An outage raises, because a search that took it for a wrong answer would learn from it."""
+    result = judge(answer, row, metric, 0.0)
+    if result.mendable:
+        raise ModelError(result.error)
+    if result.status == "failed":
+        scope.notice(f"An item failed, and counts as wrong: {result.error}")
+    return result.score or 0.0
 
 
 def checked_rows(

@@ -1,15 +1,15 @@
 """What all selectors share: a pool to choose from, and the rule that an item never shows itself."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
 import pandas as pd
 
-from workbench.demos import LEFT_OUT
+from workbench.demos import LEFT_OUT, fields_in_use, is_itself, likely_fields
 from workbench.errors import SetupError, check_count
-from workbench.items import Item, as_item, fingerprint, require_columns
+from workbench.items import Item, as_item, item_key, item_keys, require_columns
 from workbench.models import scope
 
 MAX_POOL = 1_000_000
@@ -20,6 +20,7 @@ class Pool:
     """The examples that a selector may choose from."""
 
     table: pd.DataFrame
+    _keys: dict[tuple[str, ...], list[tuple[str, ...]]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         require_columns(self.table, "pool of examples", "input")
@@ -36,20 +37,31 @@ class Pool:
         return f"<{len(self):,} examples>"
 
     @cached_property
-    def fingerprints(self) -> list[str]:
-        return [fingerprint(text) for text in self.table["input"]]
+    def _likely_fields(self) -> tuple[str, ...]:
+        return likely_fields(self.table)
 
-    @cached_property
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The columns that make one example differ from another: those that the prompt in use shows."""
+        return fields_in_use(self.table) or self._likely_fields
+
+    @property
+    def keys(self) -> list[tuple[str, ...]]:
+        if (fields := self.fields) not in self._keys:
+            self._keys[fields] = item_keys(self.table, fields)
+        return self._keys[fields]
+
+    @property
     def usable(self) -> list[int]:
-        """The positions of the rows whose input is neither blank nor a repeat."""
-        first: dict[str, int] = {}
-        for position, text in enumerate(self.fingerprints):
-            first.setdefault(text, position)
-        return [position for text, position in first.items() if text]
+        """The positions of the rows that are neither blank nor a repeat."""
+        first: dict[tuple[str, ...], int] = {}
+        for position, key in enumerate(self.keys):
+            first.setdefault(key, position)
+        return [position for key, position in first.items() if any(key)]
 
     def check(self, k: int, name: str = "k") -> None:
         check_count(name, k, least=0)
-        if k and not self.usable:
+        if k and not any(map(any, self.keys)):
             state = "has only blank inputs" if len(self) else "is empty"
             raise SetupError(
                 f"The pool of examples {state}, so {k} cannot be chosen. Add rows, or pass {name}=0."
@@ -57,16 +69,16 @@ class Pool:
 
     def positions(self, k: int, ranking: Iterable[int], item: "str | Item") -> list[int]:
         """The first `k` of `ranking` that are not blank, not repeats and not `item` itself."""
-        own, seen = fingerprint(as_item(item).get("input")), {""}
+        keys, own, seen = self.keys, item_key(as_item(item), self.fields), set[tuple[str, ...]]()
 
         def usable(position: int) -> bool:
-            text = self.fingerprints[position]
-            if text in seen:
+            key = keys[position]
+            if key in seen or not any(key):
                 return False
-            seen.add(text)
-            if text == own:
+            seen.add(key)
+            if itself := is_itself(key, own):
                 scope.note(LEFT_OUT)
-            return text != own
+            return not itself
 
         return list(islice(filter(usable, ranking), k))
 

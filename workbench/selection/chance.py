@@ -42,12 +42,20 @@ def at_random(pool: pd.DataFrame, k: int = 4, seed: int = 0) -> AtRandom:
 
 class Balanced(AtRandom):
     @cached_property
+    def _turns_by_fields(self) -> dict[tuple[str, ...], dict[str, list[int]]]:
+        return {}
+
+    @property
     def _turns(self) -> dict[str, list[int]]:
+        if (fields := self.pool.fields) not in self._turns_by_fields:
+            self._turns_by_fields[fields] = self._dealt()
+        return self._turns_by_fields[fields]
+
+    def _dealt(self) -> dict[str, list[int]]:
         """Each label's rows in a random order, with the labels in a random order too."""
-        labels = [label_key(target) for target in self.pool.table["target"]]
-        names = sorted({labels[position] for position in self.pool.usable} - {""})
+        labels, usable = [label_key(target) for target in self.pool.table["target"]], set(self.pool.usable)
+        names = sorted({labels[position] for position in usable} - {""})
         turns: dict[str, list[int]] = {names[at]: [] for at in shuffled(len(names), self.seed)}
-        usable = set(self.pool.usable)
         for position in self._order:
             if position in usable and labels[position]:
                 turns[labels[position]].append(position)

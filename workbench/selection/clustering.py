@@ -30,7 +30,10 @@ class Clustered(Embedded):
     seed: int
 
     @cached_property
-    def _members(self) -> list[list[int]]:
+    def _members_by_fields(self) -> dict[tuple[str, ...], list[list[int]]]:
+        return {}
+
+    def _clustered(self) -> list[list[int]]:
         usable = self.pool.usable
         groups = k_means(self._vectors[usable], min(self.k, len(usable)), self.seed) if self.k else []
         return [[usable[row] for row in rows] for rows in groups]
@@ -39,7 +42,9 @@ class Clustered(Embedded):
     def members(self) -> list[list[int]]:
         """The pool's positions in each cluster, from its centre outwards."""
         with scope.holding(self._lock):
-            return self._members
+            if (fields := self.pool.fields) not in self._members_by_fields:
+                self._members_by_fields[fields] = self._clustered()
+            return self._members_by_fields[fields]
 
     def __call__(self, item: "str | Item") -> pd.DataFrame:
         centres = [position for rows in self.members for position in self.pool.positions(1, rows, item)]

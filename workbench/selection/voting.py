@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from workbench.demos import likely_fields
 from workbench.errors import SetupError, check_count
 from workbench.evaluation.running import Progress, each
-from workbench.items import Item, fingerprint, require_columns, rows_of
+from workbench.items import Item, fingerprint, item_keys, require_columns, rows_of
 from workbench.models.embeddings import Vectors, unit
 from workbench.selection.base import MAX_POOL, distinct
 from workbench.selection.graph import neighbour_graph
@@ -131,10 +132,11 @@ def vote_k(
         labelled = table.iloc[ballot.picks]
     else:
         require_columns(labelled, "labelled examples", "input")
-        places = {fingerprint(text): position for position, text in enumerate(table["input"])}
-        for text in dict.fromkeys(map(fingerprint, labelled["input"])):
-            if text in places:
-                ballot.pick(places[text])
+        fields = [name for name in likely_fields(table) if name in labelled]
+        places = {key: position for position, key in enumerate(item_keys(table, fields))}
+        for key in dict.fromkeys(item_keys(labelled, fields)):
+            if key in places:
+                ballot.pick(places[key])
     if "target" not in labelled or not all(map(fingerprint, labelled["target"])):
         raise SetupError(
             f"The second stage needs labels for the first picks. Label vote_k(pool, {max(1, n // 10)}), "

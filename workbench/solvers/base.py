@@ -1,13 +1,14 @@
 """An answer, and the one way in which any solver is asked for it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
 from workbench import markup
-from workbench.demos import Demos
-from workbench.errors import ModelError, SetupError
+from workbench.demos import Demos, showing
+from workbench.errors import ModelError, Rejected, SetupError
 from workbench.evidence import Evidence, Step
 from workbench.items import Item, as_item, require_columns
 from workbench.models import scope
@@ -19,6 +20,8 @@ Solver = Callable[[Item], Any]
 """A function from one item to an `Answer` or a plain value."""
 Status = Literal["ok", "unparsed", "truncated", "failed"]
 
+_OUTAGE = re.compile("Connect|Timeout|Transport|RateLimit|Unavailable|URLError|MemoryError")
+
 
 @dataclass(frozen=True, repr=False)
 class Answer:
@@ -26,7 +29,7 @@ class Answer:
 
     `probs` maps labels to probabilities, and `method` says what they were read from. Where they are
     calibrated, `raw_probs` holds them as they were before. An answer from documents has `evidence`, and
-    one from a program, an agent or tools has `steps`.
+    one from a program, an agent or tools has `steps`. A failure is `lasting` if asking again would repeat it.
     """
 
     value: Any = None
@@ -40,6 +43,7 @@ class Answer:
     raw_probs: dict[str, float] | None = None
     evidence: Evidence | None = None
     steps: tuple[Step, ...] = ()
+    lasting: bool = False
 
     @property
     def tokens(self) -> int:
@@ -97,7 +101,8 @@ class Prompted(ABC):
     demos: Demos
 
     def __call__(self, item: "str | Item") -> Answer:
-        return solve(self._solve, item)
+        with showing(self.prompt.fields):
+            return solve(self._solve, item)
 
     @abstractmethod
     def _solve(self, item: Item) -> Answer: ...
@@ -130,6 +135,25 @@ def checked_prompt(model: Model, prompt: Prompt | str, demos: Demos) -> Prompt:
     return Prompt(prompt) if isinstance(prompt, str) else prompt
 
 
+def cause_of(error: Exception) -> str:
+    return str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
+
+
+def is_lasting(error: BaseException) -> bool:
+    """Whether `error` would come again. An outage would not, and each client has its own classes for one.
+
+    >>> is_lasting(KeyError("name")), is_lasting(ConnectionResetError())
+    (True, False)
+    """
+    if isinstance(error, ModelError):
+        return isinstance(error, Rejected)
+    if isinstance(status := getattr(getattr(error, "response", error), "status_code", None), int):
+        return status < 500 and status not in (408, 429)
+    if any(_OUTAGE.search(kind.__name__) for kind in type(error).__mro__):
+        return False
+    return error.__cause__ in (None, error) or is_lasting(error.__cause__ or error)
+
+
 def solve(solver: Solver, row: "str | Item", *, catch: bool = False) -> Answer:
     """Ask `solver` about `row` without its answer fields, and attach the calls that it made.
 
@@ -141,8 +165,7 @@ def solve(solver: Solver, row: "str | Item", *, catch: bool = False) -> Answer:
         except Exception as error:
             if not catch or isinstance(error, SetupError):
                 raise
-            cause = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
-            result = Answer(status="failed", error=cause)
+            result = Answer(status="failed", error=cause_of(error), lasting=is_lasting(error))
     if not isinstance(result, Answer):
         result = Answer(result, "unparsed" if result is None else "ok")
     notes = [*log.notes, *result.notes, *(note for call in log.calls for note in call.notes)]

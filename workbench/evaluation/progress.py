@@ -1,0 +1,50 @@
+"""Showing how far a job has come, and what it waits for."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from workbench.models import scope
+
+Progress = Callable[[int, int], None]
+
+MOST_NOTICES = 5
+
+
+@contextmanager
+def reporting(progress: bool | Progress, total: int, unit: str = "item") -> Iterator[Progress]:
+    """A text bar, unless `progress` is False or a function. Notices that nobody else takes are printed."""
+    from tqdm import tqdm
+
+    listener, printed = scope.current().on_notice, set[str]()
+    hidden = progress is not True or not _can_redraw()
+    # A text bar that waits a second: a replayed lesson shows none, and a saved notebook holds no widget.
+    with tqdm(
+        total=total, unit=unit, disable=hidden, delay=1, miniters=0, leave=False, file=sys.stdout
+    ) as bar:
+
+        def show(notice: str) -> None:
+            kind = re.sub(r"\S*\d\S*", "", notice)
+            if listener:
+                listener(notice)
+            elif notice and kind not in printed and len(printed) < MOST_NOTICES:
+                printed.add(kind)
+                tqdm.write(notice, file=sys.stderr)
+            if not hidden:
+                bar.set_postfix_str(" ".join(notice.split())[:80], refresh=False)
+                bar.update(0)
+
+        def report(finished: int, total: int) -> None:
+            bar.update(finished - bar.n)
+
+        with scope.job(on_notice=show):
+            yield progress if callable(progress) else report
+
+
+def _can_redraw() -> bool:
+    """A terminal or a notebook redraws a line in place. A file would keep every drawing."""
+    if os.environ.get("TQDM_DISABLE", "").lower() not in ("", "0", "false"):
+        return False
+    return "ipykernel" in sys.modules or bool(sys.stdout and sys.stdout.isatty())
