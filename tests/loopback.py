@@ -31,12 +31,15 @@ def error(status, message, headers=None, **fields):
     return Response({"error": {"message": message, **fields}}, status, headers or {})
 
 
-def chat(request, content, finish="stop", *, usage=None, logprobs=False, pieces=None, **message):
-    """One choice, streamed if the request asks so. `usage` changes the counts, and False leaves them out."""
+def chat(request, content, finish="stop", *, usage=None, logprobs=False, pieces=None, about=None, **message):
+    """One choice, streamed if the request asks so. `usage` changes the counts, and False leaves them out.
+
+    `about` adds fields beside the choices, such as `model`.
+    """
     pieces = words(content or "") if pieces is None else pieces
     given = sum(len(turn["content"].split()) for turn in request.body["messages"])
     counts = {"prompt_tokens": given, "completion_tokens": len(pieces), **(usage or {})}
-    tail = {"system_fingerprint": "fp_loopback", "usage": None if usage is False else counts}
+    tail = {"system_fingerprint": "fp_loopback", "usage": None if usage is False else counts, **(about or {})}
 
     def steps(tokens):
         return {"content": [_step(token) for token in tokens]} if logprobs else None
@@ -82,6 +85,7 @@ class Loopback(ThreadingHTTPServer):
 
     `reply` is text or a Response, a function from a Request to one, or a list of these to give in turn
     (the last repeats). `requests` holds what came in, and `peak` the most that were open at once.
+    `pages` holds the JSON that a GET of each path gives.
     """
 
     request_queue_size = 1024
@@ -91,6 +95,7 @@ class Loopback(ThreadingHTTPServer):
         self.reply, self.latency = reply, latency
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.peak, self._open = [], 0, 0
+        self.pages = {}
         self.closing, self.hung_up = threading.Event(), threading.Event()
         self._lock = threading.Lock()
 
@@ -137,6 +142,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
         except ConnectionError:
             self.server.hung_up.set()
+
+    def do_GET(self):
+        self.send_response(200 if self.path in self.server.pages else 404)
+        self._send(json.dumps(self.server.pages.get(self.path)).encode())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

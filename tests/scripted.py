@@ -2,9 +2,10 @@
 
 import itertools
 
-from workbench.models import scope, spending
+from workbench.models import reading, scope, spending
 from workbench.models.base import Model
-from workbench.models.calls import Completion, Reply, Score, as_text, cut
+from workbench.models.calls import Completion, Reply, Score, as_text
+from workbench.thoughts import split_thought
 
 _serial = itertools.count()
 
@@ -47,9 +48,9 @@ class Scripted(Model):
             made = self.reply(as_text(prompt), sampling)
             scope.current().check()
             if isinstance(made, str):
-                made = Completion(cut(made, sampling.stop)[0])
+                made = reading.finished(Completion(made), sampling.stop)
             if on_text := scope.current().on_text:
-                for letter in made.text:
+                for letter in split_thought(made.text)[1]:
                     on_text(letter)
             cost.tokens = given + len(made.text.split())
             cost.usd = self._usd(cost.tokens)

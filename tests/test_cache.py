@@ -144,7 +144,7 @@ def test_cache_false_neither_reads_nor_writes(home):
     assert len(model.asked) == 2 and not home.exists()
 
 
-@pytest.mark.parametrize("text", ["", "junk", '{"format": 2}\n', '{"format": 1}\n{"key": "cut sh'])
+@pytest.mark.parametrize("text", ["", "junk", '{"format": 3}\n', '{"format": 1}\n{"key": "cut sh'])
 def test_a_bad_recording_is_named(recordings, text):
     (recordings / "lesson.jsonl").write_text(text)
     with pytest.raises(wb.SetupError, match=r"lesson\.jsonl is not a recording"):
@@ -162,7 +162,7 @@ def test_a_damaged_cache_is_named_and_left_alone(home):
 def test_a_newer_cache_is_refused(home):
     home.mkdir()
     with closing(sqlite3.connect(home / "cache.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(wb.SetupError, match="newer workbench"):
         Scripted().generate("Go")
 

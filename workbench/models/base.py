@@ -8,12 +8,15 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal, TypeVar, cast
 from weakref import WeakValueDictionary
 
-from workbench.errors import PromptTooLong, SetupError
-from workbench.models import cache, calls, scope
+from workbench import thoughts
+from workbench.errors import ModelError, PromptTooLong, SetupError
+from workbench.models import cache, calls, reading, scope
 from workbench.models.calls import Call, Completion, Reply, Sampling, Score, Text, TextLike
 
 T = TypeVar("T")
@@ -66,6 +69,10 @@ class Model(ABC):
         """The text that ends a chat reply. It is empty where a server keeps the chat template."""
         return ""
 
+    def _stands(self, reply: Reply, prompt: Text, source: Source) -> bool:
+        """Whether a finished reply may be stored and given again."""
+        return True
+
     exact_counts = False
     """Whether `count_tokens` uses the model's own tokenizer. If not, it is an estimate."""
 
@@ -113,7 +120,7 @@ class Model(ABC):
                 int(top_logprobs),
             )
             parameters = asdict(sampling) | {"stop": list(stops)}  # as a saved run gives them back
-            call = self._call(text, parameters, lambda: self._generate(text, sampling))
+            call = self._call(text, parameters, lambda: _read(self._generate(text, sampling), stops))
             completion = cast(Completion, call.completion)
             if call.source != "live" and (on_text := scope.current().on_text):
                 on_text(completion.text)
@@ -179,11 +186,11 @@ class Model(ABC):
             raise PromptTooLong(
                 f"The prompt has {size:,} characters, and the limit is {calls.MAX_CHARACTERS:,}. Shorten it."
             )
-        started, rehearse = time.perf_counter(), scope.current().rehearse
+        rehearse = scope.current().rehearse
 
         def log(reply: dict[str, Any], **outcome: Any) -> Call:
             request = {"model": self.name, "prompt": prompt, "parameters": parameters}
-            call = Call.from_json(reply | request | outcome | {"seconds": time.perf_counter() - started})
+            call = Call.from_json(reply | request | outcome)
             if rehearse is None:
                 self._history.append(call)
             for trace in scope.current().traces:
@@ -194,13 +201,34 @@ class Model(ABC):
             key = cache.key_of(self._identity, [prompt, parameters])
             return log(rehearse(self, key, prompt, parameters))
         try:
-            reply, source = self._remember([prompt, parameters], lambda: compute().to_json())
+            reply, source = self._remember(
+                [prompt, parameters], lambda: _dated(compute).to_json(), partial(self._reusable, prompt)
+            )
         except Exception as error:
             log(Reply().to_json(), error=str(error))
             raise
         return log(reply, source=source)
 
-    def _remember(self, question: object, compute: Callable[[], T]) -> tuple[T, Source]:
+    def _stored(self, key: str, prompt: Text) -> cache.Found | None:
+        """The reply that a call with this key would be given in place of a new one."""
+        found = cache.lookup(key) if self.cache else None
+        return found if found and self._reusable(prompt, *found) else None
+
+    def _reusable(self, prompt: Text, stored: dict[str, Any], source: Source) -> bool:
+        reply = Reply.from_json(stored)
+        if made := reply.completion:
+            # An undated reply is of format 1, which took a thought for the text.
+            has_thought = reply.made is None and thoughts.has_thought(made.text)
+            if has_thought or made.finish_reason not in ("stop", "length"):
+                return False
+        return self._stands(reply, prompt, source)
+
+    def _remember(
+        self,
+        question: object,
+        compute: Callable[[], T],
+        reusable: Callable[[T, Source], bool] = lambda *_: True,
+    ) -> tuple[T, Source]:
         """The stored answer to `question`, or else a new one. Threads that ask alike wait for the first."""
         if not self.cache:
             return compute(), "live"
@@ -208,13 +236,31 @@ class Model(ABC):
         with _in_flight_lock:
             lock = _in_flight.setdefault(key, threading.Lock())
         with scope.holding(lock):
-            if found := cache.lookup(key):
+            if (found := cache.lookup(key)) and reusable(*found):
                 return found
             value = compute()
             # An estimate keeps facts about the model, but nothing about prompts that may never be sent.
-            if isinstance(question, str) or scope.current().rehearse is None:
+            if (isinstance(question, str) or scope.current().rehearse is None) and reusable(value, "live"):
                 cache.store(key, value)
             return value, "live"
+
+
+def _read(reply: Reply, stop: Sequence[str]) -> Reply:
+    """`reply` with any thought set aside, whatever kind of model gave it."""
+    made = cast(Completion, reply.completion)
+    if made.finish_reason not in ("stop", "length", "refusal"):
+        raise ModelError(f"The reply ended unfinished, with the reason {made.finish_reason!r}. Run again.")
+    if made.thought or not thoughts.has_thought(made.text):
+        return reply
+    return replace(reply, completion=reading.finished(made, stop))
+
+
+def _dated(compute: Callable[[], Reply]) -> Reply:
+    """A new reply with its date, and with its time unless the model knows that better."""
+    started = time.perf_counter()
+    reply = compute()
+    seconds = round(reply.seconds or time.perf_counter() - started, 6)
+    return replace(reply, seconds=seconds, made=datetime.now(UTC).isoformat(timespec="seconds"))
 
 
 def _space_first(prompt: Text, continuations: list[str]) -> tuple[Text, list[str]]:

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -14,8 +14,11 @@ from typing import Any, Literal
 from workbench import paths
 from workbench.errors import SetupError
 
-FORMAT = 1
-"""Of the key, the stored value, the SQLite file (its `user_version`) and a recording's first line."""
+FORMAT = 2
+"""Of the key, the stored value, the SQLite file (its `user_version`) and a recording's first line.
+
+Format 2 adds a reply's thought, time, date and version. A value of format 1 is read as it is.
+"""
 
 Found = tuple[Any, Literal["cache", "recording"]]
 
@@ -34,6 +37,7 @@ class Cache:
         self._warned = False
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            _keep_private(path)
             # A rollback journal, not WAL: it also works on the network drives that hold many home folders.
             self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
@@ -43,6 +47,9 @@ class Cache:
                     "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
                     f"PRAGMA user_version = {FORMAT}; COMMIT;"
                 )
+            elif version < FORMAT:
+                with suppress(sqlite3.OperationalError):  # a read-only file still gives its replies
+                    self._db.execute(f"PRAGMA user_version = {FORMAT}")
         except (OSError, sqlite3.Error) as error:
             raise self._unreadable(error) from error
         if version > FORMAT:
@@ -70,12 +77,20 @@ class Cache:
             try:
                 rows = [part for key, value in values.items() for part in (key, json.dumps(value))]
                 self._db.execute(
-                    f"INSERT OR IGNORE INTO replies VALUES {','.join(['(?, ?)'] * len(values))}", rows
+                    f"INSERT OR REPLACE INTO replies VALUES {','.join(['(?, ?)'] * len(values))}", rows
                 )
             except sqlite3.Error as error:
                 if not self._warned:
                     warnings.warn(f"Replies are not being saved to {self.path}: {error}.", stacklevel=2)
                 self._warned = True
+
+
+def _keep_private(path: Path) -> None:
+    """Prompts and replies are for the file's owner alone. SQLite gives its journal the same mode."""
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+    with suppress(OSError):  # the file is another user's, or its drive has no modes
+        path.chmod(path.stat().st_mode & 0o600)
 
 
 _opening = threading.Lock()
@@ -93,12 +108,13 @@ def _read_recordings(folder: Path) -> dict[str, Any]:
     for path in sorted(folder.glob("*.jsonl")):
         try:
             header, *lines = map(json.loads, path.read_bytes().splitlines())
-            if header["format"] != FORMAT:
+            if header["format"] not in range(1, FORMAT + 1):
                 raise ValueError(f"its format is {header['format']}")
             replies.update((line["key"], line["value"]) for line in lines)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SetupError(
-                f"{path} is not a recording of format {FORMAT} ({error}). Upgrade workbench or remove it."
+                f"{path} is not a recording of format 1 to {FORMAT} ({error}). "
+                "Upgrade workbench or remove it."
             ) from error
     return replies
 

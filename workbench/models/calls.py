@@ -97,12 +97,14 @@ class Completion:
     """One sample. `finish_reason` is `stop`, `length` (cut short by `max_tokens`) or `refusal`.
 
     If `top_logprobs` were asked for and given, they hold the likeliest choices at each of `tokens`.
+    `thought` is the reasoning that came before the reply. It is no part of `text` or `tokens`.
     """
 
     text: str
     finish_reason: str = "stop"
     tokens: tuple[str, ...] = field(default=(), repr=False)
     top_logprobs: tuple[dict[str, float], ...] = field(default=(), repr=False)
+    thought: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ class Reply:
         fields["scores"] = tuple(Score(s["logprob"], tuple(s["token_logprobs"])) for s in stored["scores"])
         if made := stored["completion"]:
             fields["completion"] = Completion(
-                made["text"], made["finish_reason"], tuple(made["tokens"]), tuple(made["top_logprobs"])
+                **made | {"tokens": tuple(made["tokens"]), "top_logprobs": tuple(made["top_logprobs"])}
             )
         return cls(**fields)
 
@@ -188,8 +190,10 @@ class Call(Reply):
             title = f"Reply (finish reason: {self.completion.finish_reason})"
         else:
             title = "Failed" if self.error is not None else "Log-probability of each continuation"
+        thought = self.completion.thought if self.completion else ""
         return markup.card(
             markup.quiet(" · ".join([self.model, source, f"{self.tokens:,} tokens", cost, *self.notes])),
             markup.block(self.prompt_text, "Prompt"),
+            markup.block(thought, "Thought") if thought else "",
             markup.block(self.reply_text, title),
         )

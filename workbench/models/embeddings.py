@@ -2,11 +2,11 @@
 
 import base64
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache as remembered
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,13 +19,16 @@ from workbench.models.hosted.connection import Connection, Json
 from workbench.models.hosted.endpoint import Endpoint
 from workbench.models.hosted.faults import Fault
 from workbench.models.hosted.prices import Usage
+from workbench.models.hosted.replies import MALFORMED
 from workbench.models.local.files import Files, importing
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
 Vectors = NDArray[np.float32]
+Role = Literal["query", "document"]
 
+USUAL = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH = 64
 MAX_CHARACTERS = 8_000
 """Only the start of a longer text is embedded."""
@@ -43,7 +46,10 @@ def unit(vectors: ArrayLike) -> Vectors:
 
 
 class Embedder(ABC):
-    """`embedder(texts)` gives one row for each text. Vectors are kept in 16 bits, whether new or cached."""
+    """`embedder(texts)` gives one row for each text. Vectors are kept in 16 bits, whether new or cached.
+
+    Some models treat a passage to be found differently from a query. For passages, use `documents(texts)`.
+    """
 
     def __init__(self, name: str, cache: bool) -> None:
         self.name, self.cache = name, cache
@@ -56,14 +62,24 @@ class Embedder(ABC):
     def _identity(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def _embed(self, texts: list[str]) -> ArrayLike: ...
+    def _embed(self, texts: list[str], role: Role) -> ArrayLike: ...
+
+    def _purpose(self, role: Role) -> str:
+        """A part of the cache key, which differs by role wherever the vectors might."""
+        return "embed"
 
     def __call__(self, texts: Iterable[object]) -> Vectors:
+        return self._vectors(texts, "query")
+
+    def documents(self, texts: Iterable[object]) -> Vectors:
+        return self._vectors(texts, "document")
+
+    def _vectors(self, texts: Iterable[object], role: Role) -> Vectors:
         if isinstance(texts, str):
             raise SetupError(f"An embedder takes a list of texts. Pass [{texts!r:.40}].")
         # Servers refuse an empty text, so it stands as one space.
         given = [cell_text(text)[:MAX_CHARACTERS] or " " for text in texts]
-        keys = {text: cache.key_of(self._identity, "embed", text) for text in given}
+        keys = {text: cache.key_of(self._identity, self._purpose(role), text) for text in given}
         found = {text: hit for text, key in keys.items() if self.cache and (hit := cache.lookup(key))}
         if any(source == "recording" for _, source in found.values()):
             scope.note("Recorded embeddings.")
@@ -72,7 +88,7 @@ class Embedder(ABC):
         for at in range(0, len(missing), BATCH):
             scope.current().check()
             batch = missing[at : at + BATCH]
-            rows = unit(self._embed(batch)).astype("<f2")
+            rows = unit(self._embed(batch, role)).astype("<f2")
             stored |= {
                 text: base64.b64encode(row.tobytes()).decode() for text, row in zip(batch, rows, strict=True)
             }
@@ -83,29 +99,48 @@ class Embedder(ABC):
 
 
 class LocalEmbedder(Embedder):
-    """A sentence-transformers model from the Hugging Face hub or a folder. It loads when a text is new."""
+    """A sentence-transformers model from the Hugging Face hub or a folder. It loads when a text is new.
+
+    `prompts` are the prefixes for a "query" and a "document", for a model whose files do not name them.
+    """
 
     def __init__(
         self,
-        name: str | Path = "sentence-transformers/all-MiniLM-L6-v2",
+        name: str | Path = USUAL,
         *,
         revision: str | None = None,
+        prompts: Mapping[str, str] | None = None,
         cache: bool = True,
     ) -> None:
         super().__init__(str(name), cache)
         self._files = Files.named(str(name), revision)
+        self._prompts = dict(prompts) if isinstance(prompts, Mapping) else {}
+        if prompts and not (self._prompts and self._prompts.keys() <= {"query", "document"}):
+            raise SetupError(
+                f"prompts={prompts!r:.80} is not valid. "
+                "Write {'query': 'query: ', 'document': 'passage: '}."
+            )
 
     @property
     def _identity(self) -> dict[str, Any]:
-        return self._files.identity
+        return self._files.identity | ({"prompts": self._prompts} if self._prompts else {})
 
-    def _embed(self, texts: list[str]) -> ArrayLike:
+    def _purpose(self, role: Role) -> str:
+        return "embed" if self.name == USUAL and not self._prompts else role  # the usual one has no prompts
+
+    def _encode(self, texts: list[str], role: Role) -> Any:
+        encoder = _encoder(self._files)
+        encode = encoder.encode_query if role == "query" else encoder.encode_document
+        # The library always lists an empty "document" prompt, which would hide one named "passage".
+        names = ("query",) if role == "query" else ("document", "passage", "corpus")
+        own = next(filter(None, map(encoder.prompts.get, (*names, encoder.default_prompt_name))), None)
+        return encode(texts, prompt=self._prompts.get(role, own), batch_size=BATCH, show_progress_bar=False)
+
+    def _embed(self, texts: list[str], role: Role) -> ArrayLike:
         if not scope.current().downloads:
             self._files.require_weights()
         # One thread for all callers: torch starts a team of threads for each thread that uses it.
-        work = _thread.submit(
-            lambda: _encoder(self._files).encode(texts, batch_size=BATCH, show_progress_bar=False)
-        )
+        work = _thread.submit(self._encode, texts, role)
         try:
             return np.asarray(scope.wait(work))
         finally:
@@ -146,7 +181,7 @@ class OpenAIEmbedder(Embedder):
     def _identity(self) -> dict[str, Any]:
         return {"hosted": self.name, "endpoint": self._endpoint.identity}
 
-    def _embed(self, texts: list[str]) -> ArrayLike:
+    def _embed(self, texts: list[str], role: Role) -> ArrayLike:
         reader, body = (
             _VectorReader(len(texts)),
             {"model": self.name, "input": texts, "encoding_format": "float"},
@@ -166,9 +201,9 @@ class _VectorReader:
     def read(self, parts: Iterator[Json]) -> None:
         [reply] = parts
         try:
-            by_index = {entry["index"]: entry["embedding"] for entry in reply["data"]}
-            self.vectors = unit([by_index[index] for index in range(self.count)])
-        except (KeyError, TypeError, ValueError):
+            entries = sorted(reply["data"], key=lambda entry: entry.get("index") or 0)  # Gemini omits a 0
+            self.vectors = unit([entries[index]["embedding"] for index in range(self.count)])
+        except MALFORMED:
             raise Fault("transient", "the reply did not hold a vector for every text") from None
         if isinstance(usage := reply.get("usage"), dict) and isinstance(usage.get("prompt_tokens"), int):
             self.usage = Usage(usage["prompt_tokens"])

@@ -158,7 +158,7 @@ class Dense(Index):
 def dense(corpus: Corpus | Sequence[Passage], *, embedder: Embed | None = None) -> Dense:
     """A retriever that ranks by the cosine of embeddings, by all-MiniLM-L6-v2 unless another is given."""
     corpus, embedder = _as_corpus(corpus), embedder or LocalEmbedder()
-    return Dense(corpus, embed(embedder, map(str, corpus)), embedder)
+    return Dense(corpus, embed(getattr(embedder, "documents", embedder), map(str, corpus)), embedder)
 
 
 def fuse(rankings: Iterable[Iterable[int]], constant: int = 60) -> list[tuple[int, float]]:

@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 from workbench.errors import SetupError
 from workbench.models import LocalEmbedder, LocalModel, OpenAIEmbedder, OpenAIModel
-from workbench.models.hosted.endpoint import HIDDEN, OPENAI
+from workbench.models.hosted.endpoint import OPENAI
 
 Origin = dict[str, Any]
 
 _KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "LocalModel": (LocalModel, ("revision", "dtype")),
-    "LocalEmbedder": (LocalEmbedder, ("revision",)),
+    "LocalModel": (LocalModel, ("revision", "dtype", "reasoning_tokens")),
+    "LocalEmbedder": (LocalEmbedder, ("revision", "prompts")),
     "OpenAIModel": (OpenAIModel, ("base_url", "extra", "prefill", "context", "reasoning_tokens")),
     "OpenAIEmbedder": (OpenAIEmbedder, ("base_url",)),
 }
@@ -25,13 +25,17 @@ def origin_of(source: object) -> Origin:
     """`withheld` names the arguments that are left out because they may hold a key."""
     kind = type(source).__name__
     if isinstance(source, LocalModel | LocalEmbedder):
+        files = {"kind": kind, "name": source._files.name, "revision": source._files.revision}
         precision = {"dtype": source._dtype} if isinstance(source, LocalModel) else {}
-        return {"kind": kind, "name": source._files.name, "revision": source._files.revision, **precision}
+        given = {
+            name: value for name, value in source._identity.items() if name in ("reasoning_tokens", "prompts")
+        }
+        return files | precision | given
     if not isinstance(source, OpenAIModel | OpenAIEmbedder):
         return {"kind": "other", "name": str(getattr(source, "name", getattr(source, "__name__", kind)))}
     endpoint = source._endpoint
     origin: Origin = {"kind": kind, "name": source.name, "base_url": endpoint.address}
-    withheld = ["base_url"] * (HIDDEN in endpoint.address or bool(endpoint.identity[1]))
+    withheld = [] if endpoint.is_whole else ["base_url"]
     if isinstance(source, OpenAIModel):
         texts = {name: json.dumps({name: value}) for name, value in source._extra.items()}
         secret = [

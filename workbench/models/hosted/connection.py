@@ -1,16 +1,17 @@
 """Sending a request: each attempt inside the budget, retried with backoff, and open to Stop throughout."""
 
-import queue
 import random
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from workbench.models import scope, spending
-from workbench.models.hosted import faults
+from workbench.errors import SetupError, Stopped
+from workbench.models import scope, spending, waiting
 from workbench.models.hosted.endpoint import Endpoint
+from workbench.models.hosted.exchange import Exchange
 from workbench.models.hosted.faults import Fault
 from workbench.models.hosted.prices import Usage
 
@@ -22,8 +23,8 @@ Json = dict[str, Any]
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 8.0
 LONGEST_RETRY_AFTER = 120.0
-
-_END = object()
+SILENT_AFTER = 8
+"""Time-outs in a row after which a server that once answered is given up too."""
 
 
 class Reader(Protocol):
@@ -34,6 +35,14 @@ class Reader(Protocol):
     def read(self, parts: Iterator[Json]) -> None: ...
 
 
+@dataclass
+class _Outage:
+    """Once a server is given up, `begun` ends the calls that were under way or waiting for their turn."""
+
+    begun: threading.Event = field(default_factory=threading.Event)
+    message: str = ""
+
+
 class Connection:
     def __init__(
         self, endpoint: Endpoint, usd: Callable[[Usage], float | None], retries: int, timeout: float
@@ -41,99 +50,85 @@ class Connection:
         self._endpoint, self._usd, self._retries, self._timeout = endpoint, usd, retries, timeout
         self._client: OpenAI | None = None
         self._connecting = threading.Lock()
-        self._has_answered = False
+        self._has_answered, self._time_outs, self._outage = False, 0, _Outage()
 
-    def send(self, path: str, body: Json, worst: Usage, reader: Reader) -> None:
-        """Post `body` until `reader` has a response, or raise the last Fault."""
-        for attempt in range(self._retries + 1):
-            try:
-                return self._attempt(path, body, worst, reader)
-            except Fault as fault:
-                if attempt == self._retries or not self._worth_retrying(fault, attempt):
-                    raise
-                backoff = min(FIRST_WAIT * 2 ** min(attempt, 10), LONGEST_WAIT) * random.uniform(0.75, 1)
-                _pause(backoff if fault.wait is None else fault.wait)
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Around a whole call, so that when one finds the server silent, the others need not find it too."""
+        outage = self._outage
+        try:
+            with scope.job(outage.begun):
+                yield
+        except Stopped:
+            if scope.current().stopped or not outage.begun.is_set():
+                raise
+            raise SetupError(outage.message) from None
+
+    def send(self, path: str, body: Json, worst: Usage, reader: Reader) -> float:
+        """Post `body` until `reader` has a response, and return that attempt's seconds. Or raise a Fault."""
+        attempt = time_outs = 0
+        with waiting.reported() as report:
+            while True:
+                try:
+                    return self._attempt(path, body, worst, reader, report)
+                except Fault as fault:
+                    if fault.kind == "late":
+                        time_outs, self._time_outs = time_outs + 1, self._time_outs + 1
+                        if time_outs >= 2 and (not self._has_answered or self._time_outs >= SILENT_AFTER):
+                            raise self._give_up() from None
+                    if attempt == self._retries or not self._worth_retrying(fault, attempt):
+                        raise
+                    backoff = min(FIRST_WAIT * 2 ** min(attempt, 10), LONGEST_WAIT) * random.uniform(0.75, 1)
+                    pause, attempt = backoff if fault.wait is None else fault.wait, attempt + 1
+                    report(
+                        f"A call to {self._endpoint.address} failed ({fault.cause}). "
+                        f"Retry {attempt} of {self._retries}, after a wait of {pause:.1f} s."
+                    )
+                    _pause(pause)
+
+    def get(self, path: str) -> Json:
+        """Something about the server, asked once and outside the budget."""
+        with closing(self._exchange(path, None).parts(lambda _: None)) as parts:
+            return next(parts, {})
+
+    def _give_up(self) -> SetupError:
+        outage, self._outage, self._time_outs = self._outage, _Outage(), 0
+        outage.message = (
+            f"{self._endpoint.address} accepts requests, but gave no reply in {self._timeout:g} s, twice. "
+            "Check the server. If it is only slow, raise timeout= or lower concurrency=."
+        )
+        outage.begun.set()
+        return SetupError(outage.message)
 
     def _worth_retrying(self, fault: Fault, attempt: int) -> bool:
         if fault.kind == "unreachable":  # a server that was there may be restarting
             return self._has_answered and attempt < 2
-        return fault.kind == "transient" and (fault.wait or 0) <= LONGEST_RETRY_AFTER
+        return fault.kind in ("transient", "late") and (fault.wait or 0) <= LONGEST_RETRY_AFTER
 
-    def _attempt(self, path: str, body: Json, worst: Usage, reader: Reader) -> None:
+    def _attempt(
+        self, path: str, body: Json, worst: Usage, reader: Reader, report: Callable[[str], None]
+    ) -> float:
+        exchange = self._exchange(path, body)
         with spending.reserve(worst.prompt + worst.completion, self._usd(worst)) as cost:
             try:
-                with closing(self._receive(path, body)) as parts:
+                with closing(exchange.parts(report)) as parts:
                     reader.read(parts)
             except Fault as fault:
                 if fault.kind == "unreachable" or 300 <= fault.status < 500:
                     cost.tokens, cost.usd = 0, 0.0
                 raise
-            self._has_answered = True
+            self._has_answered, self._time_outs = True, 0
             if used := reader.usage:
                 cost.tokens, cost.usd = used.prompt + used.completion, self._usd(used)
+        return exchange.seconds
 
-    def _receive(self, path: str, body: Json) -> Generator[Json, None, None]:
-        """The response's parts. Another thread waits on the socket, so that this one can be stopped."""
-        inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        abandoned = threading.Event()
-        threading.Thread(target=self._fetch, args=(path, body, inbox, abandoned), daemon=True).start()
-        try:
-            while (part := _take(inbox)) is not _END:
-                if isinstance(part, Fault):
-                    raise part
-                if not isinstance(part, dict):
-                    raise Fault("transient", "the reply was not a JSON object; check base_url=")
-                if part.get("error"):
-                    raise faults.from_body(part["error"], 0, self._endpoint)
-                yield part
-        finally:
-            abandoned.set()
+    def _exchange(self, path: str, body: Json | None) -> Exchange:
+        return Exchange(self._connected, self._endpoint, path, body, self._timeout)
 
-    def _fetch(
-        self, path: str, body: Json, inbox: "queue.SimpleQueue[Any]", abandoned: threading.Event
-    ) -> None:
-        try:
-            with self._connecting:
-                client = self._client = self._client or self._endpoint.connect(self._timeout)
-            if abandoned.is_set():
-                return
-            with closing(_post(client, path, body)) as parts:
-                for part in parts:
-                    if abandoned.is_set():
-                        return
-                    inbox.put(part)
-            inbox.put(_END)
-        except Exception as error:
-            inbox.put(faults.read(error, self._endpoint))
-
-
-def _post(client: "OpenAI", path: str, body: Json) -> Generator[Any, None, None]:
-    """Plain JSON in and out: the client's typed methods cost time, and check nothing in a reply."""
-    import openai
-
-    options: openai.RequestOptions = {"follow_redirects": False}
-    if not body.get("stream"):
-        yield client.post(path, cast_to=object, body=body, options=options)
-        return
-    with client.post(
-        path, cast_to=object, body=body, options=options, stream=True, stream_cls=openai.Stream[object]
-    ) as stream:
-        if stream.response.headers.get("content-type", "").startswith("application/json"):
-            stream.response.read()  # the server ignored `stream`
-            yield stream.response.json()
-        else:
-            yield from stream
-
-
-def _take(inbox: "queue.SimpleQueue[Any]") -> Any:
-    while True:
-        try:
-            part = inbox.get(timeout=scope.POLL)
-        except queue.Empty:
-            scope.current().check()
-        else:
-            scope.current().check()
-            return part
+    def _connected(self) -> "OpenAI":
+        with self._connecting:
+            self._client = self._client or self._endpoint.connect(self._timeout)
+            return self._client
 
 
 def _pause(seconds: float) -> None:

@@ -1,6 +1,7 @@
 """How to word a request for one model. That is learnt from what its server refuses, never from its name."""
 
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from workbench.errors import SetupError
-from workbench.models import cache, scope
+from workbench.models import cache, calls, scope
 from workbench.models.calls import Messages, Sampling, Text
 from workbench.models.hosted.faults import Fault
 
@@ -34,16 +35,22 @@ WITHOUT = {
 
 _PART_OF = {"top_logprobs": "logprobs", "stream_options": "stream"}
 _OUT_OF_RANGE = re.compile("(above|below) m|(less|greater) than|between|must be in|too large|at most")
+_NUMBER = re.compile(r"(?<![\w.-])\d+(?![\w-]|\.\d)")
+_CONTEXT = re.compile(
+    r"(?:context|model) (?:length|size|window) (?:is |of |\()(?:only )?(\d+)", re.IGNORECASE
+)
+LEAST_ROOM = 256
 
 
 @dataclass(frozen=True)
 class Request:
-    """`repeat` is a prefill that the reply may start with. `roomy` says that there is room to reason."""
+    """`repeat` is a prefill that the reply may start with. `roomy` says that it has `room` to reason."""
 
     body: dict[str, Any]
     cap: int
     repeat: str
     roomy: bool
+    room: int
     notes: tuple[str, ...]
 
 
@@ -55,7 +62,11 @@ class Dialect:
         self._lock = threading.Lock()
         self._trial = threading.Lock()
         self._in_doubt = False
+        self._most_logprobs = 20
+        self._context: int | None = None
         self.reasons = False
+        self.begins_in_thought = False
+        """Whether the server's template writes the opening mark, so that only the closing one is seen."""
 
     def messages(self, prompt: Text) -> Messages:
         if isinstance(prompt, str):
@@ -79,14 +90,33 @@ class Dialect:
         if begun and self._prefill == "vllm":
             body |= {"continue_final_message": True, "add_generation_prompt": False}
         wanted = _parameters(prompt, sampling, stream)
+        if sampling.top_logprobs:
+            wanted["top_logprobs"] = min(sampling.top_logprobs, self._most_logprobs)
+        room = min(room, self._room_left(body["messages"], sampling.max_tokens)) if roomy else 0
         # A server would also stop inside the reasoning, or inside a repeated prefill.
         if not roomy and (stops := [stop for stop in sampling.stop if stop not in repeat]):
             wanted["stop"] = stops[:MAX_STOPS]
         body |= {name: value for name, value in wanted.items() if not {name, _PART_OF.get(name)} & refused}
-        cap = sampling.max_tokens + (len(repeat.encode(errors="replace")) + 2) // 3 + room * roomy
+        cap = sampling.max_tokens + (len(repeat.encode(errors="replace")) + 2) // 3 + room
         body[self._caps[self._caps[0] in refused]] = cap
         notes = tuple(self._left_out(name) for name in wanted if name in refused)
-        return Request(body | self._extra, cap, repeat, roomy, notes)
+        return Request(body | self._extra, cap, repeat, roomy, room, notes)
+
+    def _room_left(self, messages: Messages, max_tokens: int) -> int:
+        """What the context that the server named should leave, at a cautious three bytes a token."""
+        if self._context is None:
+            return sys.maxsize
+        return max(0, self._context - max_tokens - calls.most_tokens(messages) // 3)
+
+    def less_room(self, fault: Fault, request: Request) -> int | None:
+        """The room to try next, if the room to reason may be what did not fit the context."""
+        if fault.kind != "context" or not request.room:
+            return None
+        if named := _CONTEXT.search(fault.said):
+            self._context = int(named[1])
+            if (left := self._room_left(request.body["messages"], request.cap - request.room)) < request.room:
+                return left
+        return request.room // 2 if request.room > LEAST_ROOM else 0
 
     def _left_out(self, name: str) -> str:
         return f"{self._model} refuses {name}, so it is left out: {WITHOUT[name]}."
@@ -120,6 +150,8 @@ class Dialect:
         name = fault.blames(name for name in request.body if name not in ("model", "messages"))
         if name is None:
             return False
+        if name in ("logprobs", "top_logprobs") and self._lower_logprobs(fault, request):
+            return True
         name = "logprobs" if name == "top_logprobs" and name not in self._extra else name
         bad_value = name in ("temperature", "top_p", *CAPS) and _OUT_OF_RANGE.search(fault.said)
         if bad_value or name in self._extra or name not in (*WITHOUT, self._caps[0]):
@@ -127,6 +159,13 @@ class Dialect:
             raise SetupError(f"{refusal} Change {self._setting(name)}.") from None
         self._leave_out(name)
         return True
+
+    def _lower_logprobs(self, fault: Fault, request: Request) -> bool:
+        """Whether the server names a lower limit on `top_logprobs`, which is kept to from then on."""
+        asked = 0 if "top_logprobs" in self._extra else request.body.get("top_logprobs", 0)
+        limits = [number for number in map(int, _NUMBER.findall(fault.said)) if 0 < number < asked]
+        self._most_logprobs = min(self._most_logprobs, max(limits, default=self._most_logprobs))
+        return bool(limits)
 
     def _setting(self, name: str) -> str:
         """The user's setting behind a parameter."""

@@ -4,6 +4,7 @@ import base64
 import inspect
 import os
 import re
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
@@ -19,11 +20,12 @@ KEY_LENGTH = 12
 """A shorter key, such as "ollama", is a stand-in. Hiding it in a reply would damage ordinary text."""
 
 _SECRET_NAME = re.compile("key|token|secret|sig|auth|pass|code", re.IGNORECASE)
-_SECRET_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[^/]{32,}")
+_PLAIN_SEGMENT = re.compile(r"v\d{1,2}[a-z]{0,5}\d?|[a-z]{0,11}|[a-z]+-(mode|endpoints|inference|ai)")
+"""Nothing marks a key in a path, so only the words that addresses are usually made of are shown."""
 
 
 class Endpoint:
-    """A server and its credentials. `address` is safe to show, and `identity` holds no key."""
+    """A server and its credentials. `address` is safe to show. `identity` is only ever hashed."""
 
     def __init__(self, base_url: str | None, api_key: str | None, client: "OpenAI | None") -> None:
         if client is not None and (base_url or api_key):
@@ -34,14 +36,20 @@ class Endpoint:
         self._given = client
         self._url = url = _split(str(client.base_url) if client is not None else base_url or usual)
         self._query = dict(parse_qsl(url.query))
-        public = f"{url.scheme}://{url.netloc.rpartition('@')[2].lower()}{url.path}"
+        host = f"{url.scheme}://{url.netloc.rpartition('@')[2].lower()}"
+        steps = url.path.split("/")
+        self._hidden = {step for before, step in pairwise(steps) if not _is_plain(step, before)}
         self.is_openai = url.scheme == "https" and f".{url.hostname}".endswith(".api.openai.com")
         self._trusted = self.is_openai or url.geturl() == usual.rstrip("/") or not base_url
         self._key = self._choose_key(api_key) if client is None else client.api_key
         self._secrets = sorted(filter(None, self._find_secrets()), key=len, reverse=True)
         self.keys = tuple(secret for secret in self._secrets if len(secret) >= KEY_LENGTH)
-        self.address = hide(public, self.keys)
-        self.identity = [public, {k: v for k, v in self._query.items() if not _SECRET_NAME.search(k)}]
+        self.address = hide(host + "/".join(HIDDEN if s in self._hidden else s for s in steps), self.keys)
+        self.is_whole = HIDDEN not in self.address and not url.query and "@" not in url.netloc
+        self.identity = [
+            host + url.path,
+            {k: v for k, v in self._query.items() if not _SECRET_NAME.search(k)},
+        ]
 
     def _choose_key(self, given: str | None) -> str:
         key = (given or (os.environ.get("OPENAI_API_KEY", "") if self._trusted else "")).strip()
@@ -62,14 +70,18 @@ class Endpoint:
             password or user,
             unquote(password or user),
             base64.b64encode(login).decode(),
-            *_SECRET_SEGMENT.findall(self._url.path),
+            *self._hidden,
+            *map(unquote, self._hidden),
+            *(part for part in re.split("[&=]", self._url.query) if len(part) >= KEY_LENGTH),
             *(v for k, v in self._query.items() if _SECRET_NAME.search(k) or len(v) >= KEY_LENGTH),
             *(_ambient_headers().values() if self._trusted else ()),
         }
 
     def redact(self, said: str) -> str:
-        """A server's or a library's own words, without any credential."""
-        return hide(said, tuple(secret for secret in self._secrets if len(secret) >= 4))
+        """A server's or a library's own words, without any credential, or a word that quotes part of one."""
+        said = hide(said, tuple(secret for secret in self._secrets if len(secret) >= 4))
+        parts = ["***", *(part for key in self.keys for part in (key[:8], key[-8:], f"...{key[-4:]}"))]
+        return " ".join(HIDDEN if any(part in word for part in parts) else word for word in said.split())
 
     def connect(self, timeout: float) -> "OpenAI":
         """A client that never retries by itself."""
@@ -94,6 +106,10 @@ class Endpoint:
         )
         client.admin_api_key = None
         return client
+
+
+def _is_plain(segment: str, before: str) -> bool:
+    return before == "deployments" or bool(_PLAIN_SEGMENT.fullmatch(segment))
 
 
 def hide(text: str, secrets: tuple[str, ...]) -> str:

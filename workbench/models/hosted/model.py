@@ -2,16 +2,18 @@
 
 import json
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
-from workbench.errors import ModelError, PromptTooLong, SetupError
+from workbench.errors import PromptTooLong, Rejected, SetupError
 from workbench.models import calls, scope
-from workbench.models.base import Ability, Model
-from workbench.models.calls import Reply, Sampling, Text, TextLike
-from workbench.models.hosted import prices, scoring
+from workbench.models.base import Ability, Model, Source
+from workbench.models.calls import Messages, Reply, Sampling, Text, TextLike
+from workbench.models.hosted import cuts, prices, scoring, versions
+from workbench.models.hosted.blame import Blame
 from workbench.models.hosted.connection import Connection
+from workbench.models.hosted.cuts import DROPPED
 from workbench.models.hosted.dialect import RESERVED, Dialect, Prefill
 from workbench.models.hosted.endpoint import Endpoint, hide
 from workbench.models.hosted.faults import Fault
@@ -21,8 +23,9 @@ from workbench.models.hosted.replies import ChatReader
 if TYPE_CHECKING:
     from openai import OpenAI
 
+T = TypeVar("T")
+
 ESTIMATED = "The server gave no token counts, so these are estimates."
-DROPPED = "The server may have dropped part of the prompt. Pass a context= a little below its own."
 
 
 class OpenAIModel(Model):
@@ -66,6 +69,8 @@ class OpenAIModel(Model):
         self._endpoint = Endpoint(base_url, api_key, client)
         self._dialect = Dialect(name, self._extra, prefill, self._endpoint.is_openai)
         self._connection = Connection(self._endpoint, self._usd, retries, timeout)
+        self._blame = Blame(self._control)
+        self._held: cuts.Loaded | None = None
         self._slots = threading.Semaphore(concurrency)
         self._probing = threading.Lock()
         self._probe_error: SetupError | None = None
@@ -77,8 +82,13 @@ class OpenAIModel(Model):
 
     @property
     def base_url(self) -> str:
-        """The server's address, without any credentials."""
+        """The server's address, without any login, query or part of its path that could be a key."""
         return self._endpoint.address
+
+    @property
+    def base_url_is_whole(self) -> bool:
+        """Whether `base_url` leaves nothing out, so that it can be passed to a new model."""
+        return self._endpoint.is_whole
 
     @property
     def context(self) -> int | None:
@@ -93,6 +103,32 @@ class OpenAIModel(Model):
             "prefill": self._prefill,
             "reasoning_tokens": self._reasoning_tokens,
         }
+
+    def _remember(
+        self,
+        question: object,
+        compute: Callable[[], T],
+        reusable: Callable[[T, Source], bool] = lambda *_: True,
+    ) -> tuple[T, Source]:
+        with self._connection.together():
+            return super()._remember(question, compute, reusable)
+
+    def _stands(self, reply: Reply, prompt: Text, source: Source) -> bool:
+        if made := reply.completion:
+            # Format 1 kept answers to cut prompts, and replies whose room went to uncounted reasoning.
+            crowded_out = made.finish_reason == "length" and len(made.text) < reply.completion_tokens
+            if not made.text.strip() or (reply.made is None and (crowded_out or DROPPED in reply.notes)):
+                return False
+        return source == "live" or not versions.is_replaced(self._identity, reply.version)
+
+    def _version(self, reported: str) -> str | None:
+        """The model that a live reply names. Ollama only repeats our name, so its digest is added."""
+        digest = f"@{self._held.digest[:12]}" if self._held and self._held.digest else ""
+        if not (version := hide(reported, self._endpoint.keys) + digest):
+            return None
+        if self.cache:
+            versions.note(self._identity, version)
+        return version
 
     def render(self, prompt: TextLike) -> Text:
         """The messages that `generate` will send. This makes no call."""
@@ -141,39 +177,41 @@ class OpenAIModel(Model):
         paid: list[Usage | None] = []
         with scope.holding(self._slots):
             reader = self._dialect.in_turn(lambda: self._attempt(prompt, sampling, room, paid))
+            dropped = self._check_whole(messages, reader)
         completion = reader.completion()
+        refused = (f"The server gave no answer ({reader.finish}).",) if reader.reason == "refusal" else ()
         reader.show(completion.text)
         bill = self._billed(paid, Usage(size, len(reader.content.encode(errors="replace")) // 4))
-        dropped = self._check_whole(messages, reader.usage.prompt) if reader.usage else ()
         sent = {name: value for name, value in reader.request.body.items() if name != "messages"}
         return replace(
             bill,
             completion=completion,
             sent=None if messages == prompt else messages,
-            notes=(*reader.request.notes, *bill.notes, *dropped),
+            notes=(*reader.request.notes, *bill.notes, *dropped, *map(self._endpoint.redact, refused)),
+            seconds=reader.seconds,
+            version=self._version(reader.model),
             details={
                 "parameters": sent,
                 "system_fingerprint": hide(reader.fingerprint, self._endpoint.keys) or None,
             },
         )
 
-    def _check_whole(self, messages: Text, counted: int) -> tuple[str, ...]:
-        """Ollama cuts a long prompt without a word, and only its count of tokens shows that.
-
-        A sure cut is an error, so that the reply is not cached. `context=` makes it a note, for the sake of
-        servers that leave tokens out of their count.
-        """
-        text = calls.as_text(messages)
-        fewest = max(len(text.split()), sum(map(str.isalnum, text)) // 8)
-        surely = fewest > 200 and counted < 0.9 * fewest
-        if surely and self.context is None:
-            raise PromptTooLong(
-                f"{self.base_url} read only {counted:,} tokens of a prompt that has at least {fewest:,}. "
-                "Shorten the prompt, give the server a longer context (for Ollama: OLLAMA_CONTEXT_LENGTH), "
-                "or pass context= so that prompts are fitted to it."
+    def _check_whole(self, messages: Messages, reader: ChatReader) -> tuple[str, ...]:
+        """Raise if the server cut the prompt, and give a note if it may have."""
+        is_ollama, used = reader.fingerprint == cuts.OLLAMA, reader.usage
+        if is_ollama:
+            self._held = cuts.loaded(self._connection, self.name) or self._held
+        if used is None:
+            return ()
+        if not (self._held and self._held.context):
+            return cuts.check_count(
+                messages, used.prompt, self.context is not None and not is_ollama, self.base_url
             )
-        at_a_usual_limit = counted.bit_count() == 1 and 512 <= counted <= self.count_tokens(messages)
-        return (DROPPED,) if surely or at_a_usual_limit else ()
+        try:
+            cuts.check_ollama(self._connection, self.name, self._held.context, messages, used)
+        except Fault as fault:
+            raise fault.explained(self.name, self._endpoint) from None
+        return ()
 
     def _attempt(
         self, prompt: Text, sampling: Sampling, room: int, paid: list[Usage | None]
@@ -181,19 +219,21 @@ class OpenAIModel(Model):
         """One reply, or None if the request must be worded anew. What it used is added to `paid`."""
         on_text = scope.current().on_text
         request = self._dialect.request(prompt, sampling, room, stream=on_text is not None)
-        reader = ChatReader(request, sampling.stop, self._endpoint.keys, on_text)
-        extra = len(json.dumps(self._extra))  # tools and schemas count as prompt
-        worst = Usage(calls.most_tokens(request.body["messages"]) + extra, request.cap)
+        reader = ChatReader(request, sampling.stop, self._endpoint, on_text, self._dialect.begins_in_thought)
         try:
-            self._connection.send("/chat/completions", request.body, worst, reader)
+            self._send(reader)
         except Fault as fault:
             if fault.kind == "filtered":
-                reader.finish, reader.usage = "content_filter", Usage()
+                reader.finish, reader.usage = f"content_filter, {fault.cause}", Usage()
+            elif (less := self._dialect.less_room(fault, request)) is not None:
+                return self._attempt(prompt, sampling, less, paid)
             elif self._dialect.learn(fault, request):
                 return None
             else:
-                raise fault.explained(self.name, self._endpoint) from None
+                raise self._blame.placed(fault).explained(self.name, self._endpoint) from None
+        self._blame.answered()
         paid.append(reader.usage)
+        self._dialect.begins_in_thought |= reader.began_in_thought
         if reader.reasoned and not request.roomy:
             self._dialect.reasons = True
             made = reader.completion()
@@ -201,12 +241,23 @@ class OpenAIModel(Model):
                 return None
         return reader
 
+    def _send(self, reader: ChatReader) -> None:
+        request = reader.request
+        extra = len(json.dumps(self._extra))  # tools and schemas count as prompt
+        worst = Usage(calls.most_tokens(request.body["messages"]) + extra, request.cap)
+        reader.seconds = self._connection.send("/chat/completions", request.body, worst, reader)
+
+    def _control(self) -> None:
+        """A request with nothing in it to object to."""
+        request = self._dialect.request("Hello", Sampling(16), self._reasoning_tokens, stream=False)
+        self._send(ChatReader(request, (), self._endpoint))
+
     def _echo(self, prompt: str, continuations: Sequence[str]) -> scoring.EchoReader:
         reader = scoring.EchoReader()
         worst = Usage(sum(calls.most_tokens(prompt + text) for text in continuations), len(continuations))
         body = scoring.request(self.name, prompt, continuations)
         with scope.holding(self._slots):
-            self._connection.send("/completions", body, worst, reader)
+            reader.seconds = self._connection.send("/completions", body, worst, reader)
         return reader
 
     def _probe(self) -> bool:
@@ -214,7 +265,7 @@ class OpenAIModel(Model):
         try:
             return self._echo(prompt, continuations).scores(continuations) is not None
         except Fault as fault:
-            if fault.kind in ("rejected", "path") or fault.status == 403:
+            if fault.kind in ("rejected", "path", "responses", "forbidden", "filtered"):
                 return False
             error = fault.explained(self.name, self._endpoint)
             if isinstance(error, SetupError):
@@ -233,14 +284,20 @@ class OpenAIModel(Model):
         try:
             reader = self._echo(prompt, continuations)
         except Fault as fault:
-            raise fault.explained(self.name, self._endpoint) from None
+            raise self._blame.placed(fault).explained(self.name, self._endpoint) from None
+        self._blame.answered()
         if (scores := reader.scores(continuations)) is None:
-            raise ModelError(
+            raise Rejected(
                 f"{self.base_url} did not give the log-probabilities of every continuation. "
                 "Try continuations in plain letters, or score with wb.LocalModel."
             )
         estimate = Usage(sum(self.count_tokens(prompt + text) for text in continuations), len(continuations))
-        return replace(self._billed([reader.usage], estimate), scores=scores)
+        return replace(
+            self._billed([reader.usage], estimate),
+            scores=scores,
+            seconds=reader.seconds,
+            version=self._version(reader.model),
+        )
 
 
 def _check(name: str, value: object, holds: bool, rule: str) -> None:

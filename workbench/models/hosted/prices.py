@@ -23,7 +23,8 @@ class Usage:
         completion = max(_count(usage, "completion_tokens"), _count(usage, "total_tokens") - prompt)
         read = min(prompt, _count(usage.get("prompt_tokens_details"), "cached_tokens"))
         written = min(prompt - read, _count(usage.get("prompt_tokens_details"), "cache_write_tokens"))
-        reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens")
+        gap = completion - _count(usage, "completion_tokens")
+        reasoning = max(gap, _count(usage.get("completion_tokens_details"), "reasoning_tokens"))
         return cls(prompt, completion, read, written, reasoning)
 
 

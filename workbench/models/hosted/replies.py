@@ -1,40 +1,51 @@
 """Reading a chat completion. A whole response is read as a stream of one chunk, so the two cannot differ."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
 from typing import Any
 
-from workbench.models import calls
+from workbench import thoughts
+from workbench.models import calls, reading
 from workbench.models.calls import Completion
 from workbench.models.hosted.dialect import Request
-from workbench.models.hosted.endpoint import hide
-from workbench.models.hosted.faults import Fault
+from workbench.models.hosted.endpoint import Endpoint, hide
+from workbench.models.hosted.faults import Fault, from_body
 from workbench.models.hosted.prices import Usage
 
 NOT_IN_TOP = -9999.0
-THINK, END_THINK = "<think>", "</think>"
+FINISHES = {
+    "stop": "stop|stop_sequence|eos|eos_token|end_turn|completed?|tool_calls|function_call",
+    "length": "length|max_tokens|model_length",
+    "refusal": ".*(filter|refusal|safety|recitation|prohibited|blocklist|sensitive|guardrail).*",
+}
+"""What servers call each way to end. A reply that ends in any other is unfinished."""
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 """What reading raises where JSON has another shape than the protocol's."""
 
 
 class ChatReader:
-    """Gathers one reply, and passes `on_text` each piece once it is sure to be part of the final text."""
+    """Gathers one reply, and passes `on_text` each piece once it is sure to be part of the final text.
+
+    `in_thought` says that this model's replies have begun inside a thought, with no opening mark.
+    """
 
     def __init__(
         self,
         request: Request,
         stop: Sequence[str],
-        keys: tuple[str, ...],
-        on_text: Callable[[str], None] | None,
+        endpoint: Endpoint,
+        on_text: Callable[[str], None] | None = None,
+        in_thought: bool = False,
     ) -> None:
-        self.request, self._stop, self._keys, self._on_text = request, stop, keys, on_text
+        self.request, self._stop, self._on_text, self._in_thought = request, stop, on_text, in_thought
+        self._endpoint, self._keys = endpoint, endpoint.keys
+        self.seconds = 0.0
         self.shown = ""
         self._reset()
 
     def _reset(self) -> None:
         self.usage: Usage | None = None
-        self.fingerprint = self.content = self.refusal = self.finish = ""
-        self._has_reasoning = False
+        self.fingerprint = self.model = self.content = self.refusal = self.finish = self._reasoning = ""
         self._steps: list[tuple[str, dict[str, float]]] = []
 
     def read(self, parts: Iterator[dict[str, Any]]) -> None:
@@ -46,6 +57,9 @@ class ChatReader:
                     self.show(self._settled())
             if not self.finish:
                 raise Fault("transient", "the reply was empty or unfinished")
+            if self.reason is None:
+                said = self._endpoint.redact(self.finish)
+                raise Fault("transient", f"the reply ended unfinished, with the reason {said!r:.80}")
         except Fault as fault:
             if self.shown:  # a second attempt could not take back what was shown
                 raise Fault("broken", f"the stream broke off: {fault.said}") from None
@@ -54,33 +68,50 @@ class ChatReader:
     def _add(self, part: dict[str, Any]) -> None:
         self.usage = Usage.read(part.get("usage")) or self.usage
         self.fingerprint = str(part.get("system_fingerprint") or self.fingerprint)
+        self.model = str(part.get("model") or self.model)
+        had_thought = bool(self.shown) and thoughts.has_thought(self.content)
         try:
             for choice in (part.get("choices") or [])[:1]:
+                if choice.get("error"):
+                    raise from_body(choice["error"], 0, self._endpoint)
                 message = choice.get("delta") or choice.get("message") or {}
                 self.content += _text(message.get("content"))
                 self.refusal += _text(message.get("refusal"))
-                self._has_reasoning |= bool(message.get("reasoning") or message.get("reasoning_content"))
+                self._reasoning += _reasoning(message)
                 self._steps += _steps(choice.get("logprobs"))
                 whole = bool(message) and "delta" not in choice
-                self.finish = choice.get("finish_reason") or self.finish or ("stop" if whole else "")
+                self.finish = str(choice.get("finish_reason") or self.finish or ("stop" if whole else ""))
         except MALFORMED:
             raise Fault("transient", "the reply was not a chat completion") from None
+        if self.shown and not had_thought and thoughts.has_thought(self.content):
+            self.shown = ""  # only its closing mark told that it was a thought
+
+    @property
+    def reason(self) -> str | None:
+        """The finish reason in our words, or None if it is not known to be an end."""
+        known = (ours for ours, theirs in FINISHES.items() if re.fullmatch(theirs, self.finish.lower()))
+        return next(known, None)
 
     @property
     def reasoned(self) -> bool:
         counted = self.usage is not None and self.usage.reasoning > 0
-        return counted or self._has_reasoning or self.content.lstrip().startswith(THINK)
+        return counted or bool(self._reasoning) or thoughts.has_thought(self.content)
 
-    def _answer(self) -> str:
-        """The content without the reasoning that some servers leave at its start."""
-        if self.content.lstrip().startswith(THINK):
-            return self.content.partition(END_THINK)[2].lstrip()
-        return self.content
+    @property
+    def began_in_thought(self) -> bool:
+        opened = self.content.lstrip().startswith(tuple(opening for opening, _ in thoughts.MARKS))
+        return thoughts.has_thought(self.content) and not opened
+
+    @property
+    def _still_thinking(self) -> bool:
+        """Such a model may also answer with no thought, but only an end of its own shows that."""
+        unmarked = self._in_thought and self.reason != "stop" and not thoughts.has_thought(self.content)
+        return unmarked or thoughts.is_thinking(self.content)
 
     def _settled(self) -> str:
         """The text so far, less whatever a later chunk could still take away."""
-        answer = self._answer()
-        if THINK.startswith(self.content.lstrip()) or self.request.repeat.strip().startswith(answer.lstrip()):
+        answer = reading.so_far(self.content)
+        if self._still_thinking or self.request.repeat.strip().startswith(answer.lstrip()):
             return ""
         if self.reasoned and not self.request.roomy:  # this attempt may yet be made again
             return ""
@@ -93,29 +124,33 @@ class ChatReader:
             self._on_text(piece)
 
     def completion(self) -> Completion:
-        answer, repeat = self._answer(), self.request.repeat
-        if repeat and self.finish == "length" and repeat.strip().startswith(answer.lstrip()):
-            return Completion("", "length")
+        thought, answer = thoughts.split_thought(self.content)
+        if self._still_thinking:
+            thought, answer = thought or answer, ""
+        thought, repeat = hide(self._reasoning.strip() or thought, self._keys), self.request.repeat
         rest = _after(repeat, answer)
         text, stopped = calls.cut(hide(rest, self._keys), self._stop)
-        if self.refusal or self.finish == "content_filter":
-            return Completion(text or hide(self.refusal, self._keys), "refusal")
-        steps = self._steps_of(rest, len(text)) if hide(rest, self._keys) == rest else []
-        return Completion(
-            text,
-            "length" if self.finish == "length" and not stopped else "stop",
-            tuple(token for token, _ in steps),
-            tuple(top for _, top in steps),
+        if self.refusal or self.reason == "refusal":
+            return Completion(text or hide(self.refusal, self._keys), "refusal", thought=thought)
+        is_cut = self.reason == "length" and not stopped
+        if self._still_thinking or (
+            self.reason == "length" and repeat.strip().startswith(answer.lstrip()) and repeat
+        ):
+            return Completion("", "length", thought=thought)
+        has_tops = hide(rest, self._keys) == rest and any(top for _, top in self._steps)
+        tokens, tops = zip(*self._steps, strict=True) if has_tops else ((), ())
+        made = Completion(text, "length" if is_cut else "stop", tokens, tops, thought)
+        return reading.with_own_tokens(
+            made, rest if self.reasoned or rest != self.content else "".join(tokens)
         )
 
-    def _steps_of(self, rest: str, length: int) -> list[tuple[str, dict[str, float]]]:
-        """The tokens of the first `length` characters of `rest`, which is the end of the content."""
-        tokens = [token for token, _ in self._steps]
-        start = "".join(tokens).rfind(rest) if self.reasoned or rest != self.content else 0
-        if start < 0 or not length or not any(top for _, top in self._steps):
-            return []
-        spans = zip(self._steps, accumulate(map(len, tokens)), strict=True)
-        return [step for step, end in spans if end > start and end - len(step[0]) < start + length]
+
+def _reasoning(message: dict[str, Any]) -> str:
+    """A thought in a field of its own, or among the parts of the content."""
+    content = message.get("content")
+    parts = [part.get("thinking") for part in content] if isinstance(content, list) else []
+    said = message.get("reasoning") or message.get("reasoning_content") or ""
+    return str(said) + "".join(map(_text, parts))
 
 
 def _text(content: Any) -> Any:

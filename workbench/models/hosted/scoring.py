@@ -27,6 +27,7 @@ def request(model: str, prompt: str, continuations: Sequence[str]) -> dict[str, 
 class EchoReader:
     def __init__(self) -> None:
         self.usage: Usage | None = None
+        self.model, self.seconds = "", 0.0
         self._choices: list[Any] = []
 
     def read(self, parts: Iterator[dict[str, Any]]) -> None:
@@ -34,6 +35,7 @@ class EchoReader:
         if not isinstance(response.get("choices"), list) or not response["choices"]:
             raise Fault("transient", "the reply held no choices")
         self.usage, self._choices = Usage.read(response.get("usage")), response["choices"]
+        self.model = str(response.get("model") or "")
 
     def scores(self, continuations: Sequence[str]) -> tuple[Score, ...] | None:
         """None unless the log-probabilities of every continuation came back."""

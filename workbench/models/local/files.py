@@ -52,6 +52,13 @@ class Files:
     def identity(self) -> dict[str, Any]:
         return {"local": self.name, "revision": self.stamp or self.revision}
 
+    def version(self) -> str | None:
+        """A folder's stamp, or the hub's commit that is on this machine, if any. It needs no network."""
+        try:
+            return self.stamp or (config.parent.name if (config := self._cached("config.json")) else None)
+        except (ModuleNotFoundError, ValueError):  # no hub library, or a name that is not the hub's
+            return None
+
     def load(self, from_pretrained: Callable[..., T], **options: Any) -> T:
         """What is on this machine comes first, so that a fetched model starts at once with no network."""
         try:

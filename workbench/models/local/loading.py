@@ -64,7 +64,7 @@ def shared_engine(
 ) -> Engine:
     """Models with the same weights and settings share one engine, and so one batch and one tree."""
     place, precision = placed(device, dtype)
-    key = files, place, precision, memory_gb, change
+    key = files, tokenizer.version, place, precision, memory_gb, change
     with _loading:
         if (engine := _engines.get(key)) is None:
             model = load(files, precision, thrifty=place.type == "cpu" and change is None)

@@ -1,5 +1,7 @@
 """`LocalModel`: a transformers model in this process. It loads nothing until a call misses the cache."""
 
+import re
+import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,11 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import PromptTooLong, SetupError
+from workbench import thoughts
+from workbench.errors import PromptTooLong, SetupError, check_count
 from workbench.models import calls, scope, spending
-from workbench.models.base import Ability, Model
+from workbench.models.base import Ability, Model, Source
 from workbench.models.calls import Reply, Sampling, Text, TextLike
 from workbench.models.local.files import Files, importing
+from workbench.models.local.timing import SharedClock
 
 if TYPE_CHECKING:
     from workbench.models.local.engine import Engine
@@ -19,6 +23,10 @@ if TYPE_CHECKING:
     from workbench.models.local.tokenizing import Tokenizer
 
 DTYPES = ("auto", "float32", "bfloat16", "float16")
+REASONING_TOKENS = 4096
+
+_LIKE_A_SPECIAL_TOKEN = re.compile(r"<[^\s<>]+>|\[/?[A-Z_]+\]")
+_clock = SharedClock()
 
 
 class LocalModel(Model):
@@ -26,7 +34,7 @@ class LocalModel(Model):
 
     Calls that wait on different threads run as one batch, and a prefix that they share is computed once.
     `device` and `dtype` default to what the hardware runs fast. `memory_gb` bounds the keys and values
-    that are held, and with them the batch.
+    that are held, and with them the batch. A thought gets `reasoning_tokens` beyond `max_tokens`.
     """
 
     exact_counts = True
@@ -39,6 +47,7 @@ class LocalModel(Model):
         device: str | None = None,
         dtype: str = "auto",
         memory_gb: float = 1.5,
+        reasoning_tokens: int = REASONING_TOKENS,
         cache: bool = True,
     ) -> None:
         if not isinstance(name, str | Path) or not str(name).strip():
@@ -47,16 +56,38 @@ class LocalModel(Model):
             raise SetupError(f"dtype={dtype!r} is not valid. Choose from {', '.join(map(repr, DTYPES))}.")
         if not 0 < memory_gb < float("inf"):
             raise SetupError(f"memory_gb={memory_gb!r} is not valid: it must be above 0.")
+        check_count("reasoning_tokens", reasoning_tokens, 0)
         super().__init__(str(name).strip(), cache=cache)
         self._files = Files.named(self.name, revision)
         self._device, self._dtype, self._memory_gb = device, dtype, memory_gb
+        self._reasoning_tokens, self._thinks = int(reasoning_tokens), False
         self._loaded: Tokenizer | None = None
         self._loading: Future[Engine] | None = None
         self._lock = threading.Lock()
 
     @property
     def _identity(self) -> dict[str, Any]:
-        return self._files.identity | ({} if self._dtype == "auto" else {"dtype": self._dtype})
+        dtype = {} if self._dtype == "auto" else {"dtype": self._dtype}
+        room = (
+            {} if self._reasoning_tokens == REASONING_TOKENS else {"reasoning_tokens": self._reasoning_tokens}
+        )
+        return self._files.identity | dtype | room
+
+    def _stands(self, reply: Reply, prompt: Text, source: Source) -> bool:
+        if reply.made is not None or source == "recording":
+            return self._is_current(reply.version)
+        # In format 1, a thought that the template opened passed for the reply, and a name for its token.
+        if reply.completion and thoughts.opened_by(calls.as_text(reply.sent or prompt)):
+            return False
+        if not (names := set(_LIKE_A_SPECIAL_TOKEN.findall(calls.as_text(prompt)))):
+            return True
+        return names.isdisjoint(self._remember("special tokens", lambda: list(self._tokenizer.specials))[0])
+
+    def _is_current(self, version: str | None) -> bool:
+        """False only if `version` is known, and is not what a live call would use."""
+        if version is None:
+            return True
+        return (self._loaded.version if self._loaded else self._files.version()) in (None, version)
 
     @property
     def _tokenizer(self) -> "Tokenizer":
@@ -93,7 +124,9 @@ class LocalModel(Model):
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
-        return self._remember("facts", lambda: self._tokenizer.facts())[0]
+        return self._remember(
+            "facts", lambda: self._tokenizer.facts(), lambda facts, _: self._is_current(facts.get("version"))
+        )[0]
 
     def can(self, ability: Ability) -> bool:
         return ability == "score" or bool(self._facts["chat"])
@@ -131,22 +164,31 @@ class LocalModel(Model):
     def _generate(self, prompt: Text, sampling: Sampling) -> Reply:
         sent, ids = self._tokenizer.encode(self._checked(prompt))
         self._check_length(len(ids), sampling.max_tokens)
-        engine = self._engine
+        engine, opening = self._engine, thoughts.opened_by(sent)
         from workbench.models.local.requests import Generation
 
-        with spending.reserve(len(ids) + sampling.max_tokens, 0.0) as cost:
-            request = Generation(ids, sampling, self._tokenizer, engine.weights.end_tokens)
-            engine.submit(request)
-            completion = request.wait()
-            cost.tokens = len(ids) + len(request.tokens)
-        return Reply(
-            completion=completion,
-            prompt_tokens=len(ids),
-            completion_tokens=len(request.tokens),
-            usd=0.0,
-            sent=None if sent == prompt else sent,
-            details=engine.details,
-        )
+        # Room holds memory, and so shrinks the batch. A model gets it once it is seen to think.
+        most = min(self._reasoning_tokens, (self.context or sys.maxsize) - len(ids) - sampling.max_tokens)
+        with _clock.call() as seconds:
+            for room in (most,) if opening or self._thinks else (0, most):
+                with spending.reserve(len(ids) + sampling.max_tokens + room, 0.0) as cost:
+                    ends = engine.weights.end_tokens
+                    engine.submit(request := Generation(ids, sampling, self._tokenizer, ends, room, opening))
+                    completion = request.wait()
+                    cost.tokens = len(ids) + len(request.tokens)
+                if not request.in_thought:
+                    break
+                self._thinks = True
+            return Reply(
+                completion=completion,
+                prompt_tokens=len(ids),
+                completion_tokens=len(request.tokens),
+                usd=0.0,
+                sent=None if sent == prompt else sent,
+                details=engine.details,
+                seconds=seconds(),
+                version=self._tokenizer.version,
+            )
 
     def _score(self, prompt: Text, continuations: Sequence[str]) -> Reply:
         sent, ids = self._tokenizer.encode(self._checked(prompt))
@@ -155,13 +197,14 @@ class LocalModel(Model):
         engine = self._engine
         from workbench.models.local.requests import Scoring
 
-        with spending.reserve(len(ids) + sum(map(len, endings)), 0.0) as cost:
+        with spending.reserve(len(ids) + sum(map(len, endings)), 0.0) as cost, _clock.call() as seconds:
             engine.submit(request := Scoring(ids, endings))
-            scores = request.wait()
-        return Reply(
-            scores=scores,
-            prompt_tokens=cost.tokens,
-            usd=0.0,
-            sent=None if sent == prompt else sent,
-            details=engine.details,
-        )
+            return Reply(
+                scores=request.wait(),
+                prompt_tokens=cost.tokens,
+                usd=0.0,
+                sent=None if sent == prompt else sent,
+                details=engine.details,
+                seconds=seconds(),
+                version=self._tokenizer.version,
+            )

@@ -5,14 +5,16 @@ import json
 import math
 import queue
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from workbench import thoughts
 from workbench.errors import ModelError
-from workbench.models import scope
+from workbench.models import reading, scope
 from workbench.models.calls import Completion, Sampling, Score, cut
 from workbench.models.local.tokenizing import Tokenizer
 
@@ -68,11 +70,22 @@ class Scoring(Request[tuple[Score, ...]]):
 
 
 class Generation(Request[Completion]):
+    """A thought has `room` tokens beside the reply's. `opening` is its mark, if the prompt ends with that."""
+
     def __init__(
-        self, prompt: list[int], sampling: Sampling, tokenizer: Tokenizer, ends: Collection[int]
+        self,
+        prompt: list[int],
+        sampling: Sampling,
+        tokenizer: Tokenizer,
+        ends: Collection[int],
+        room: int = 0,
+        opening: str = "",
     ) -> None:
         super().__init__(prompt)
-        self.sampling = sampling
+        self.sampling = replace(sampling, max_tokens=sampling.max_tokens + room)
+        self._thinks = False
+        self._room, self._opening = room, opening
+        self._reply_tokens, self._begun = sampling.max_tokens, False
         self.tokens: list[int] = []
         self._tokenizer, self._ends = tokenizer, {*ends, tokenizer.end_token}
         self._pieces: list[str] = []
@@ -80,6 +93,10 @@ class Generation(Request[Completion]):
         self._shown = 0
         seed = hashlib.sha256(json.dumps([sampling.seed, sampling.index, prompt]).encode()).digest()
         self._random = np.random.default_rng(int.from_bytes(seed))
+
+    @property
+    def in_thought(self) -> bool:
+        return self._thinks and not self._begun
 
     def take(self, logits: Tensor) -> None:
         """Choose the next token from `logits` (float32, on the CPU), and finish if the sample ends there."""
@@ -89,20 +106,37 @@ class Generation(Request[Completion]):
         if self.sampling.top_logprobs and token not in self._ends:
             self._note_likeliest(token, logits)
         self.tokens.append(token)
-        ended, full = token in self._ends, len(self.tokens) >= self.sampling.max_tokens
-        if not (ended or full or self.sampling.stop or self._scope.on_text):
+        ended = token in self._ends
+        full = len(self.tokens) >= self._reply_tokens
+        if self._begun and not (ended or full or self.sampling.stop or self._scope.on_text):
             return
-        said = self._tokenizer.decode_after(self.prompt, self.tokens[:-1] if ended else self.tokens)
-        text, stopped = cut(said, self.sampling.stop)
-        last = ended or stopped or full
-        if self._scope.on_text:
-            self._show(text if last else settled(text, self.sampling.stop))
-        if last:
-            reason = "stop" if ended or stopped else "length"
-            self.finish(Completion(text, reason, tuple(self._pieces), tuple(self._tops)))
+        said = self._opening + self._tokenizer.decode_after(
+            self.prompt, self.tokens[:-1] if ended else self.tokens
+        )
+        reply, out_of_room = reading.so_far(said), self._follow(said)
+        text, stopped = cut(reply, self.sampling.stop)
+        if ended or stopped or out_of_room:
+            written = Completion(said, "stop" if ended else "length", tuple(self._pieces), tuple(self._tops))
+            made = reading.finished(written, self.sampling.stop)
+            self._show(made.text)
+            self.finish(made)
+        else:
+            self._show(settled(text, self.sampling.stop))
+
+    def _follow(self, said: str) -> bool:
+        """Note whether the model thinks and where its reply begins. True once it may write no more."""
+        if not self._thinks and thoughts.has_thought(said):
+            self._thinks, self._shown = True, 0
+        if not self._begun and reading.so_far(said):
+            self._begun = True
+            if self._thinks:
+                self._reply_tokens = min(self._reply_tokens + len(self.tokens) - 1, self.sampling.max_tokens)
+        if self.in_thought:
+            return not self._room or len(self.tokens) >= self.sampling.max_tokens
+        return len(self.tokens) >= self._reply_tokens
 
     def _show(self, text: str) -> None:
-        if len(text) > self._shown:
+        if self._scope.on_text and len(text) > self._shown:
             self._inbox.put(text[self._shown :])
             self._shown = len(text)
 
