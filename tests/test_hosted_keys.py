@@ -9,6 +9,7 @@ import pytest
 from loopback import Loopback, Response, error
 
 import workbench as wb
+from workbench.tuning.origins import origin_of
 
 KEY = "sk-made-up-0123456789abcdef"
 
@@ -109,3 +110,32 @@ def test_a_key_is_in_nothing_shown_or_saved_even_if_the_server_repeats_it(place,
     saved = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     shown = [model, run.solver, run._repr_html_(), [call._repr_html_() for call in model.history(3)]]
     assert len(saved) == 3 and KEY[:14] not in repr([saved, shown])
+
+
+@pytest.mark.parametrize(
+    ("secret", "address"),
+    [
+        ("sk-live-Ab3dEf9h", "http://{host}/{secret}/v1"),
+        ("k7Qp2x", "http://{host}/v1/{secret}/openai"),
+        ("correcthorsebattery", "http://{host}/proxy/{secret}"),
+        ("a%2Fb%2B9zzzzzzzz", "http://{host}/v1?subscription={secret}"),
+        ("hunter22", "http://{secret}@{host}/v1"),
+    ],
+)
+def test_a_key_anywhere_in_the_address_is_in_nothing_shown_or_saved(secret, address, tmp_path):
+    with Loopback(["ok", lambda request: error(400, f"Bad request to {request.path}")]) as server:
+        model = wb.OpenAIModel("m", address.format(host=f"127.0.0.1:{server.server_port}", secret=secret))
+        run = wb.evaluate(wb.answer(model, "{input}"), pd.DataFrame({"input": list("ab")}), workers=1)
+    run.save(tmp_path / "run.json")
+    wb.report({"run": run}, tmp_path / "report.html")
+    saved = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert secret not in repr([saved, model, model.history(2), origin_of(model)])
+    assert not model.base_url_is_whole
+
+
+@pytest.mark.parametrize(
+    "path", ["/v1", "/v1beta/openai", "/compatible-mode/v1", "/openai/deployments/gpt-4o"]
+)
+def test_a_usual_address_is_shown_whole(path):
+    model = wb.OpenAIModel("m", f"http://127.0.0.1{path}")
+    assert (model.base_url, model.base_url_is_whole) == (f"http://127.0.0.1{path}", True)

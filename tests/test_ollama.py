@@ -72,11 +72,20 @@ def test_stop_ends_a_stream_and_frees_the_server(model):
     assert "Paris" in model.generate(FRANCE, max_tokens=12)[0].text
 
 
-def test_a_prompt_that_ollama_cuts_is_an_error_or_noted(model):
-    with pytest.raises(wb.PromptTooLong, match="OLLAMA_CONTEXT_LENGTH"):
-        model.generate(SEA * 150, max_tokens=2)
-    model.generate(SEA * 80, max_tokens=2)
-    assert "may have dropped" in model.history()[0].notes[0]
+def conversation(rounds):
+    turns = [{"role": "user", "content": SEA * 8}, {"role": "assistant", "content": "Yes."}]
+    return [*turns * rounds, {"role": "user", "content": FRANCE}]
+
+
+@pytest.mark.parametrize("prompt", [SEA * 150, SEA * 80, conversation(8), conversation(9)])
+def test_a_prompt_that_ollama_cuts_is_an_error(model, prompt):
+    with pytest.raises(wb.PromptTooLong, match=r"512 tokens.*OLLAMA_CONTEXT_LENGTH"):
+        model.generate(prompt, max_tokens=2)
+
+
+def test_a_prompt_that_just_fits_is_answered_and_names_the_weights(model):
+    model.generate(conversation(6), max_tokens=2)
+    assert model.history()[0].version.startswith(f"{model.name}@")
 
 
 def test_with_its_context_given_whole_demonstrations_are_dropped_instead(server):
