@@ -287,3 +287,12 @@ def test_a_server_that_has_answered_gets_all_its_retries():
     with Loopback(["ok", hang, hang, "in the end"]) as server:
         model = wb.OpenAIModel("m", server.url, timeout=1)
         assert [model.generate(prompt)[0].text for prompt in "ab"] == ["ok", "in the end"]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "text"), [(["a \ud83d", " b"], "a \ufffd b"), (["a \ud83d", "\ude42"], "a 🙂")]
+)
+def test_half_a_character_is_joined_or_replaced(pieces, text):
+    with Loopback(ends("", "stop", pieces=pieces)) as server:
+        model = wb.OpenAIModel("m", server.url)
+        assert "".join(model.stream("Go")) == model.history()[0].reply_text == text

@@ -113,9 +113,10 @@ def _is_plain(segment: str, before: str) -> bool:
 
 
 def hide(text: str, secrets: tuple[str, ...]) -> str:
+    """`text` made safe to keep: without `secrets`, or the half characters that JSON can carry."""
     for secret in secrets:
         text = text.replace(secret, HIDDEN)
-    return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _ambient_headers() -> dict[str, str]:

@@ -11,10 +11,11 @@ from workbench.models import calls, scope
 from workbench.models.base import Ability, Model, Source
 from workbench.models.calls import Messages, Reply, Sampling, Text, TextLike
 from workbench.models.hosted import cuts, prices, scoring, versions
+from workbench.models.hosted.arguments import check, checked_extra, is_price
 from workbench.models.hosted.blame import Blame
 from workbench.models.hosted.connection import Connection
 from workbench.models.hosted.cuts import DROPPED
-from workbench.models.hosted.dialect import RESERVED, Dialect, Prefill
+from workbench.models.hosted.dialect import Dialect, Prefill
 from workbench.models.hosted.endpoint import Endpoint, hide
 from workbench.models.hosted.faults import Fault
 from workbench.models.hosted.prices import Usage
@@ -55,17 +56,17 @@ class OpenAIModel(Model):
         prefill: Prefill = "instruction",
     ) -> None:
         super().__init__(name, cache=cache)
-        _check("name", name, isinstance(name, str) and bool(name.strip()), "the name of a model")
-        _check("concurrency", concurrency, concurrency >= 1, "1 or more")
-        _check("retries", retries, retries >= 0, "0 or more")
-        _check("timeout", timeout, timeout > 0, "above 0")
-        _check("context", context, context is None or context >= 1, "1 or more")
-        _check("price", price, price is None or _is_price(price), "(input, output) per million tokens")
-        _check("reasoning_tokens", reasoning_tokens, reasoning_tokens >= 0, "0 or more")
-        _check("prefill", prefill, prefill in get_args(Prefill), f"one of {get_args(Prefill)}")
+        check("name", name, isinstance(name, str) and bool(name.strip()), "the name of a model")
+        check("concurrency", concurrency, concurrency >= 1, "1 or more")
+        check("retries", retries, retries >= 0, "0 or more")
+        check("timeout", timeout, timeout > 0, "above 0")
+        check("context", context, context is None or context >= 1, "1 or more")
+        check("price", price, price is None or is_price(price), "(input, output) per million tokens")
+        check("reasoning_tokens", reasoning_tokens, reasoning_tokens >= 0, "0 or more")
+        check("prefill", prefill, prefill in get_args(Prefill), f"one of {get_args(Prefill)}")
         self.concurrency = concurrency
         self._context, self._price, self._reasoning_tokens = context, price, reasoning_tokens
-        self._extra, self._prefill = _checked_extra(extra or {}), prefill
+        self._extra, self._prefill = checked_extra(extra or {}), prefill
         self._endpoint = Endpoint(base_url, api_key, client)
         self._dialect = Dialect(name, self._extra, prefill, self._endpoint.is_openai)
         self._connection = Connection(self._endpoint, self._usd, retries, timeout)
@@ -298,24 +299,3 @@ class OpenAIModel(Model):
             seconds=reader.seconds,
             version=self._version(reader.model),
         )
-
-
-def _check(name: str, value: object, holds: bool, rule: str) -> None:
-    if not holds:
-        raise SetupError(f"{name}={value!r} is not valid: it must be {rule}.")
-
-
-def _is_price(price: object) -> bool:
-    pair = price if isinstance(price, tuple | list) else ()
-    return len(pair) == 2 and all(isinstance(part, int | float) and part >= 0 for part in pair)
-
-
-def _checked_extra(extra: Mapping[str, Any]) -> dict[str, Any]:
-    if taken := [name for name in RESERVED if name in extra]:
-        raise SetupError(
-            f"extra= cannot hold {', '.join(taken)}, which each call sets. Use the arguments of generate()."
-        )
-    try:
-        return dict(json.loads(json.dumps(dict(extra))))
-    except (TypeError, ValueError) as error:
-        raise SetupError(f"extra= must be a dict of what JSON can hold: {error}.") from None

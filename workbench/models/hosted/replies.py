@@ -116,6 +116,7 @@ class ChatReader:
         if self.reasoned and not self.request.roomy:  # this attempt may yet be made again
             return ""
         text = hide(_hold_back(_after(self.request.repeat, answer), self._keys), self._keys)
+        text = text.rstrip("\N{REPLACEMENT CHARACTER}")  # the next chunk may hold its other half
         return min(calls.cut(text, self._stop)[0], _hold_back(text, self._stop), key=len)
 
     def show(self, text: str) -> None:
