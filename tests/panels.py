@@ -110,3 +110,39 @@ def on_server(playground, address):
     picker.base_url._handle_custom_msg({"typed": address}, [])
     picker.use_button.click()
     playground.wait(WAIT)
+
+
+def rate(playground, position, good):
+    playground.history.results.table.selected = position
+    review = playground.history.review
+    (review.good if good else review.bad).click()
+
+
+def correct(playground, position, target):
+    playground.history.results.table.selected = position
+    review = playground.history.review
+    (
+        review.label if review.label.options and playground.task.value == "label" else review.target
+    ).value = target
+    review.save_button.click()
+
+
+def downloaded(playground, button, monkeypatch):
+    sent = []
+    monkeypatch.setattr(playground.history.download, "offer", lambda *file: sent.append(file))
+    button.click()
+    return sent[0][1].decode()
+
+
+def pasted(playground, **names):
+    """The run that the copied cell makes."""
+    playground.history.code_button.click()
+    exec(playground.history.code.text, names)
+    return names["run"]
+
+
+def upload(playground, name, content):
+    playground.data_picker.choice.label = "A file of your own…"
+    entry = {"name": name, "type": "", "size": len(content), "content": memoryview(content)}
+    playground.data_picker.upload.set_state({"value": [entry | {"last_modified": 0}]})
+    playground.wait(WAIT)

@@ -70,11 +70,11 @@ def test_stop_keeps_the_finished_rows_and_run_resumes():
     playground.runner.stop_button.click()
     playground.wait(WAIT)
     assert "Saved v1 with 5 of 30 items" in visible(playground.runner)
+    assert "5 of 30 items" in playground.history.shown.label
     release.set()
     model.asked.clear()
     assert "unfinished" not in run(playground).counts and len(model.asked) == 25
-    playground.history.before.value = 1
-    assert "No verdict yet" in visible(playground.history.compared)
+    assert [version.finished for version in playground.versions] == [30]
 
 
 def test_running_a_cell_again_stops_only_that_cells_old_panel(monkeypatch):

@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
-from panels import TICKETS, cells, router, run, visible
+from panels import TICKETS, cells, correct, downloaded, rate, router, run, visible
 from panels import errors as errors
 from scripted import Scripted
 
@@ -15,28 +15,6 @@ from workbench import widgets
 from workbench.models import embeddings
 
 ASKED = pd.DataFrame({"input": [f"question {n}" for n in range(8)]})
-
-
-def rate(playground, position, good):
-    playground.history.results.table.selected = position
-    review = playground.history.review
-    (review.good if good else review.bad).click()
-
-
-def correct(playground, position, target):
-    playground.history.results.table.selected = position
-    review = playground.history.review
-    (
-        review.label if review.label.options and playground.task.value == "label" else review.target
-    ).value = target
-    review.save_button.click()
-
-
-def downloaded(playground, button, monkeypatch):
-    sent = []
-    monkeypatch.setattr(playground.history.download, "offer", lambda *file: sent.append(file))
-    button.click()
-    return sent[0][1].decode()
 
 
 def test_a_judge_is_checked_against_ratings_that_outlive_the_kernel_and_the_rubric(monkeypatch):

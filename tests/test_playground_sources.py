@@ -7,20 +7,13 @@ import pandas as pd
 import pytest
 from ipywidgets.embed import dependency_state
 from loopback import Loopback, chat, error
-from panels import TICKETS, WAIT, cells, previewed, router, run, visible
+from panels import TICKETS, WAIT, cells, previewed, router, run, upload, visible
 from panels import errors as errors
 from scripted import Scripted
 
 import workbench as wb
 from workbench.models import scope
 from workbench.widgets import data
-
-
-def upload(playground, name, content):
-    playground.data_picker.choice.label = "A file of your own…"
-    entry = {"name": name, "type": "", "size": len(content), "content": memoryview(content)}
-    playground.data_picker.upload.set_state({"value": [entry | {"last_modified": 0}]})
-    playground.wait(WAIT)
 
 
 @pytest.mark.parametrize("pool", [None, TICKETS, pd.concat([TICKETS.head(5), TICKETS.assign(input="x")])])
@@ -62,6 +55,67 @@ def test_a_workbook_with_two_sheets(errors):
     assert "May, June" in errors.take() and playground.data_picker.sheet.layout.display is None
     playground.data_picker.sheet.value = "May"
     assert len(run(playground)) == 6
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("cp1250", "Příliš žluťoučký kůň"), ("cp1254", "Ağır şoför ılık")]
+)
+def test_an_encoding_can_be_chosen_when_the_reader_asks(encoding, text, errors):
+    playground = wb.Playground(TICKETS, router())
+    lines = ["text,label", *(f"{text} {n},a" for n in range(12))]
+    upload(playground, "t.csv", "\n".join(lines).encode(encoding))
+    picker = playground.data_picker
+    assert "“Encoding”" in picker.notice.text
+    picker.encoding.value = encoding
+    assert playground.examples.input.str.startswith(text).all()
+    errors.take()
+
+
+def test_a_decimal_mark_can_be_chosen_when_the_reader_asks(errors):
+    playground = wb.Playground(TICKETS, router())
+    upload(playground, "t.csv", b"question;answer\nhow much;1,250\nhow many;3\n")
+    assert "“Decimal mark”" in playground.data_picker.notice.text
+    playground.data_picker.decimal.label = "Comma"
+    assert "1.250" in set(playground.examples.target)
+    errors.take()
+
+
+def test_a_parquet_file_and_one_text_a_line_are_uploaded():
+    playground = wb.Playground(TICKETS, router())
+    upload(playground, "t.parquet", TICKETS.head(8).to_parquet())
+    assert run(playground).metric == "label"
+    upload(playground, "t.txt", "\n".join(f"Please look at {text}." for text in TICKETS.input).encode())
+    assert run(playground).counts == {"ok": 40}
+
+
+def test_uploaded_conversations_are_shown_with_their_earlier_turns():
+    def conversation(n):
+        turns = [
+            ("user", f"Order {n}"),
+            ("assistant", "Cancel it?"),
+            ("user", "Yes"),
+            ("assistant", f"Done {n}"),
+        ]
+        return json.dumps({"messages": [{"role": role, "content": text} for role, text in turns]})
+
+    playground = wb.Playground(TICKETS, router())
+    upload(playground, "t.jsonl", "\n".join(map(conversation, range(8))).encode())
+    assert "Cancel it?" in previewed(playground).text
+    assert len(run(playground)) == 6
+
+
+def test_a_server_is_told_the_labels_that_a_prompt_leaves_out():
+    def reply(request):
+        if "chat" not in request.path:
+            return error(404, "not found")
+        text = " ".join(turn["content"] for turn in request.body["messages"])
+        return chat(request, "bug" if "billing" in text else "It is a complaint.")
+
+    with Loopback(reply) as server:
+        prompt = wb.Prompt("Text: {input}\nLabel: {target}", instruction="Label each text.")
+        playground = wb.Playground(TICKETS, wb.OpenAIModel("m", server.url), prompt=prompt, items=4)
+        assert "unparsed" not in run(playground).counts
+        assert "billing" in previewed(playground).text
 
 
 def test_a_written_prompt_survives_a_change_of_data():

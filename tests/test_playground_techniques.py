@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from loopback import Loopback, chat, error
-from panels import TICKETS, WAIT, cells, held, previewed, router, run, try_it, visible
+from panels import TICKETS, WAIT, cells, held, pasted, previewed, router, run, try_it, visible
 from panels import errors as errors
 from scripted import Scripted
 
@@ -30,13 +30,6 @@ def embedder(monkeypatch):
 def estimated(part):
     part.forecast._latest.wait(WAIT)
     return part.forecast.estimate
-
-
-def pasted(playground, **names):
-    """The run that the copied cell makes."""
-    playground.history.code_button.click()
-    exec(playground.history.code.text, names)
-    return names["run"]
 
 
 def calls(run):
@@ -103,13 +96,13 @@ def test_the_code_for_a_server_holds_no_key(home):
     assert not [path for path in home.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
 
 
-@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.parametrize("format", [1, 2, 3])
 def test_a_version_of_each_format_opens(format, tmp_path, errors):
     folder = shutil.copytree(Path(__file__).parent / f"formats/playground-{format}", tmp_path / "kept")
     playground = wb.Playground(TICKETS, model := router(name="router"), folder=folder)
     [version] = playground.versions
     assert version == widgets.load_version(folder / "0001") and version.run.score == 1
-    assert version.settings.technique.name == ["2 random shots", "2 balanced shots"][format - 1]
+    assert version.settings.technique.name == ("2 random shots" if format == 1 else "2 balanced shots")
     playground.history.restore_button.click()
     if format == 1:
         playground.history.code_button.click()

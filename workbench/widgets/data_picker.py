@@ -1,8 +1,10 @@
 """Choosing data: the given table, a set by name, or a file whose columns the user maps."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import ipywidgets as w
 import pandas as pd
@@ -43,16 +45,21 @@ class DataPicker(Part):
         self.target = field("Target column", w.Dropdown(), "grow", "target")
         encodings = w.Combobox(options=ENCODINGS, continuous_update=False, placeholder="cp1252")
         self.encoding = field("Encoding", encodings, "grow", "encoding")
+        marks = w.Dropdown(options=[("As the file shows", None), ("Comma", ","), ("Point", ".")])
+        self.decimal = field("Decimal mark", marks, "grow", "decimal")
+        self._on_request = self.encoding, self.decimal
         self._loading = Latest()
-        self._form = row(self.upload, self.path, self.sheet, self.encoding, self.input, self.target)
+        self._form = row(
+            self.upload, self.path, self.sheet, self.encoding, self.input, self.target, self.decimal
+        )
         self.children = (self._form, self._loading, self.notice)
-        show(self.encoding, False)
+        self._put_away()
         self._arrange()
         self.watch(self._choose, self.choice)
         self.watch(self._uploaded, self.upload)
         self.watch(self._typed, self.path)
         self.watch(self._read, self.sheet, self.encoding)
-        self.watch(self._map, self.input, self.target)
+        self.watch(self._map, self.input, self.target, self.decimal)
 
     @property
     def data(self) -> Data:
@@ -99,9 +106,35 @@ class DataPicker(Part):
     def _open(self, name: str, source: Path | dict[str, object]) -> None:
         self._name, self._source = name, source
         with self.muted():
-            self.sheet.value = self.encoding.value = ""
-        show(self.encoding, False)
+            self.sheet.value, self.encoding.value, self.decimal.index = "", "", 0
+        self._put_away()
         self._read()
+
+    def _put_away(self) -> None:
+        for control in self._on_request:
+            show(control, False)
+
+    def _offer(self, message: str) -> None:
+        """Show the fields that the reader's `message` asks for."""
+        for control in self._on_request:
+            if f"{control.argument}=" in message:
+                show(control, True)
+
+    def _warn(self, message: str) -> None:
+        self._offer(message)
+        self.notice.tell(f"{self.notice.text} {message}".strip(), "warning")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Show the reader's warnings, and the fields that they or its error ask for."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            try:
+                yield
+            except ValueError as error:
+                self._offer(str(error))
+                raise
+        self._warn(" ".join(str(warning.message) for warning in caught))
 
     def _read(self) -> None:
         if self._source is None:
@@ -109,25 +142,23 @@ class DataPicker(Part):
         self._table = pd.DataFrame()
         self._set(None)
         typed = {"sheet": self.sheet.value.strip(), "encoding": self.encoding.value.strip()}
-        try:
-            self._table = read_table(self._source, **{name: text for name, text in typed.items() if text})
-        except ValueError as error:
-            if "encoding=" in str(error):
-                show(self.encoding, True)
-            raise
+        options: dict[str, Any] = {name: text for name, text in typed.items() if text}
+        with self._reading():
+            self._table = read_table(self._source, **options)
         columns = [(name, name) for name in self._table.columns]
         with self.muted():
             self.input.options, self.target.options = columns, [*columns, ("(no target)", False)]
-            self.input.value, self.target.value = guess_columns(self._table)
+            self.input.value, target = guess_columns(self._table)
+            self.target.value = target if len(columns) > 1 else False
         self._map()
 
     def _map(self) -> None:
         self._set(None)
         if self.input.value is None or self.target.value is None:
-            self.notice.tell(f"Choose the input and target columns of {self._name}.", "warning")
+            self._warn(f"Choose the input and target columns of {self._name}.")
             return
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            examples = wb.read_examples(self._table, self.input.value, self.target.value)
-        self.notice.tell(" ".join(str(warning.message) for warning in caught), "warning")
+        with self._reading():
+            examples = wb.read_examples(
+                self._table, self.input.value, self.target.value, decimal=self.decimal.value
+            )
         self._set(data.part(self._name, examples))

@@ -19,6 +19,7 @@ from workbench.widgets.forecast import Forecast
 from workbench.widgets.history import History
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.model_picker import ModelPicker
+from workbench.widgets.notes import BY_RATINGS
 from workbench.widgets.parts import NotChosen, Part, column, div, field, row, say, show, styled
 from workbench.widgets.tasks import Plan, Settings
 from workbench.widgets.versions import Version
@@ -111,7 +112,7 @@ class Grid(Part):
             raise wb.SetupError(f"That makes {cells} runs, and the limit is {MOST_RUNS}. Tick fewer.")
         models = {known[name]: self._models.named(name) for name in self.models.value}
         return {
-            (letter, title): replace(plan, settings=settings, model=model)
+            (letter, title): replace(plan, settings=settings, model=model).counted
             for title, model in models.items()
             for letter, settings in zip(ascii_uppercase, prompts, strict=False)
         }
@@ -144,12 +145,13 @@ class Grid(Part):
         return {" · ".join(cell): version for cell, version in self.cells.items()}
 
     def draw(self) -> None:
-        """Show `cells`, against the targets as they are corrected now."""
-        if not self.cells:
+        """Show `cells` while their data is chosen, against the targets as they are corrected now."""
+        if not self.cells or not all(map(self._history.is_current, self.cells.values())):
+            show(self._body, False)
             return
         runs = [replace(self._history.scored(each)[0], name=name) for name, each in self._named.items()]
         self._runs, self._results = runs, side_by_side(runs)
-        self.matrix.value = _matrix(self.cells, runs)
+        self.matrix.value = _matrix(self.cells, self._history.notes.comparable(runs), self.notice.reword)
         self._list()
         self._open()
         show(self._body, True)
@@ -171,6 +173,7 @@ class Grid(Part):
             self.detail.value = say("quiet", "Click a row to see each exact prompt and reply.")
             return
         view, cards = AnswerView(calls=True), []
+        view.reword = self.notice.reword
         for run, result in zip(self._runs, self._results[position], strict=True):
             if result and result.answer:
                 view.show(
@@ -204,20 +207,24 @@ def _cell(result: Result | None) -> str:
     return marks.get(word := outcome(result), f"({word}) ") + said(result)
 
 
-def _matrix(cells: dict[Cell, Version], runs: list[wb.Run]) -> str:
+def _matrix(cells: dict[Cell, Version], runs: list[wb.Run], reword: Callable[[str], str]) -> str:
     """Scores, each with its paired verdict against the first."""
     verdicts, notes = [say("pill plain", "baseline")] * (len(runs) > 1), []
     if len(runs) > 1 and runs[0].metric:
         pairs = wb.compare(runs).pairs
         verdicts += [say(f"pill {VERDICT_TONES[pair.outcome]}", pair.outcome) for pair in pairs]
         notes = list(dict.fromkeys(note for pair in pairs for note in pair.notes))
+    notes += ["Scored by your ratings."] if runs[0].metric == BY_RATINGS else []
     drawn = {}
     for at, ((cell, version), run) in enumerate(zip(cells.items(), runs, strict=True)):
         figure, _, rest = run.summary.partition(" (")
         facts = [rest.replace(")", ""), str(run.cost), version.name, *["recorded"] * version.recorded]
         verdict = verdicts[at : at + 1] if run.metric else []
-        drawn[cell] = div("figures", say("winner", figure), *verdict) + say(
-            "quiet", " · ".join(filter(None, facts))
+        drawn[cell] = div(
+            "stack",
+            div("figures", say("winner", figure), *verdict),
+            say("quiet", " · ".join(filter(None, facts))),
+            *(say("warning", reword(sentence)) for sentence in version.troubles.sentences),
         )
     prompts = {letter: version.settings for (letter, _), version in cells.items()}
     titles = list(dict.fromkeys(title for _, title in cells))
@@ -226,4 +233,4 @@ def _matrix(cells: dict[Cell, Version], runs: list[wb.Run]) -> str:
         scores = "".join(f"<td>{drawn.get((letter, title), '')}</td>" for title in titles)
         lines.append(f"<td><b>{letter}</b> {markup.text(_about(settings))}</td>{scores}")
     table = "".join(f"<tr>{line}</tr>" for line in lines)
-    return div("matrix", f"<table>{table}</table>") + "".join(say("quiet", note) for note in notes)
+    return div("matrix", f"<table>{table}</table>") + "".join(say("quiet", reword(note)) for note in notes)

@@ -59,14 +59,15 @@ def code(version: Version) -> str:
     if settings.task in ("judge", "similarity"):
         judged = settings.task == "judge"
         metric = f"wb.judge(judge_model, {settings.rubric!r})" if judged else "wb.routing.similarity()"
+    rows = "saved.examples" if version.run.metric else "saved.run.examples"  # a run with no score stays so
     lines = [
         "import workbench as wb",
         "from workbench.widgets import load_version",
         "",
         version.setup or _left_to_the_user("model", version.model),
-        "# The rows that the run had. For others, use wb.read_examples(path).",
+        "# The rows that the run had, with your corrections. For others, use wb.read_examples(path).",
         f"saved = load_version({str(version.folder.resolve())!r})",
-        "items, train = saved.run.examples, saved.pool" if settings.shots else "items = saved.run.examples",
+        f"items, train = {rows}, saved.pool" if settings.shots else f"items = {rows}",
         "",
         settings.technique.code().removeprefix("import workbench as wb\n").strip(),
         f"run = wb.evaluate(solver, items, {metric})",
@@ -93,6 +94,7 @@ def report(versions: Mapping[str, Version], notes: Notes) -> bytes:
             f"Rubric for the judge, {settings.judge}": settings.rubric,
             "The sender's ratings": rating_summary(runs[name], ratings, settings.task == "judge") * rated,
         }
+    runs = dict(zip(runs, notes.comparable(list(runs.values())), strict=True))
     title = f"Prompts on {', '.join(dict.fromkeys(version.data for version in versions.values()))}"
     with tempfile.TemporaryDirectory() as folder:
         return wb.report(runs, Path(folder) / "report.html", title=title, about=about).read_bytes()

@@ -3,23 +3,23 @@
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 
 import workbench as wb
-from workbench.evaluation.comparing import matched
-from workbench.evaluation.metrics import METRICS
-from workbench.widgets import handouts
+from workbench.widgets import captions, handouts
 from workbench.widgets.browser import Download, Snippet, Table
 from workbench.widgets.comparison_view import ComparisonView
+from workbench.widgets.data import Data
 from workbench.widgets.diff import version_diff
-from workbench.widgets.model_picker import describe, short_name
-from workbench.widgets.notes import Notes, by_ratings
-from workbench.widgets.parts import Notice, Part, column, count, field, row, say, show, styled
+from workbench.widgets.model_picker import describe
+from workbench.widgets.notes import BY_RATINGS, Notes, holds
+from workbench.widgets.parts import Notice, Part, column, field, row, say, show, styled
+from workbench.widgets.reruns import completes, repeats
 from workbench.widgets.results import RATED, ResultsTable
 from workbench.widgets.review import Review
 from workbench.widgets.tasks import Plan
@@ -32,7 +32,7 @@ NOT_COMPARABLE = (
 
 
 class History(Part):
-    """`restore` puts a version into the panel's editor, and returns a sentence about that.
+    """`restore` puts a version into the panel's editor, and returns a sentence about that and its tone.
 
     `on_corrected` is called when a target has been corrected.
     """
@@ -40,19 +40,21 @@ class History(Part):
     def __init__(
         self,
         store: VersionStore,
-        restore: Callable[[Version], str],
+        restore: Callable[[Version], tuple[str, str]],
         on_corrected: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__("history")
         self._store, self._lock = store, threading.RLock()
         self.notes, self._on_corrected = Notes(store.folder), on_corrected
         self._versions: dict[int, Version] = {}
+        self._data: Data | None = None
+        self._found_in_data: dict[Version, bool] = {}
         self.shown = field("Version", w.Dropdown(), "inline grow")
         self.before = field("Before", w.Dropdown(), "inline grow")
         self.after = field("After", w.Dropdown(), "inline grow")
         self.results, self.compared, self.listing = ResultsTable(), ComparisonView(), Table()
         self.diff, self.download, self.skipped = w.HTML(), Download(), Notice()
-        self.restore_button = self.button("Restore", lambda: self.notice.tell(restore(self._chosen)))
+        self.restore_button = self.button("Restore", lambda: self.notice.tell(*restore(self._chosen)))
         self.exports = {
             kind: self.button(f"Export {kind}", self._exporter(kind.lower())) for kind in ("CSV", "xlsx")
         }
@@ -63,15 +65,20 @@ class History(Part):
         self._actions = row(self.shown, *self._buttons, self.download)
         self._code = column(self.code, row(self.button("Close", lambda: show(self._code, False), "small")))
         self.review, self._rescored = Review(self.results, self.notes, self._corrected), Notice()
+        self._foreign, self._troubles = Notice(), Notice()
         self._hint = w.HTML(say("quiet", "Press Run. Each run is saved here as a version."))
         pair = row(styled(self.diff, "changes"), self.compared, classes="split")
         tabs = {
-            "Results": column(self._actions, self._hint, self._code, self._rescored, self.results),
-            "Compare": column(row(self.before, self.after, self.pair_button), pair, self.compared.flipped),
+            "Results": column(
+                self._actions, self._hint, self._code, self._foreign, self._rescored, self.results
+            ),
+            "Compare": column(
+                row(self.before, self.after, self.pair_button), self._troubles, pair, self.compared.flipped
+            ),
             "Versions": column(self.listing, classes="versions"),
         }
         self.tabs = w.Tab(list(tabs.values()), titles=list(tabs))
-        self.children = (self.tabs, self.notice, self.skipped)
+        self.children = (self.notice, self.tabs, self.skipped)
         self.watch(self._show, self.shown)
         self.watch(self._show_pair, self.before, self.after)
         self.watch(self._open, self.listing, trait="selected")
@@ -83,10 +90,25 @@ class History(Part):
     def versions(self) -> list[Version]:
         return list(self._versions.values())
 
-    def resume(self, data: str) -> None:
+    def resume(self, data: Data | None) -> None:
         """Show the newest version that ran on `data`, if there is one."""
-        earlier = [version for version in self.versions if version.data == data]
-        self._select(earlier[-1] if earlier else None)
+        with self._lock:
+            self._data, self._found_in_data = data, {}
+            self._list()
+            self._select(next(filter(self.is_current, reversed(self.versions)), None))
+
+    def is_current(self, version: Version) -> bool:
+        """Whether it ran on the chosen data. A name alone does not tell: two tables may share one."""
+        if (data := self._data) is None or version.data != data.name:
+            return False
+        if version.data_key:
+            return version.data_key == data.key
+        if version not in self._found_in_data:
+            self._found_in_data[version] = False
+            with suppress(OSError, wb.SetupError):  # named when the version is opened
+                rows = replace(version).examples  # of a copy, so that its run does not stay in memory
+                self._found_in_data[version] = holds(self.notes.applied(data).whole, rows)
+        return self._found_in_data[version]
 
     def add_tab(self, title: str, part: Any) -> None:
         titles = (*self.tabs.titles, title)
@@ -102,29 +124,38 @@ class History(Part):
         with self._lock:
             self._reload()
             for newest in self.versions[-1:]:
-                if _repeats(plan, run, newest):
+                if repeats(plan, run, newest):
                     self._select(newest)
-                    return f"Nothing has changed since {newest.name}."
+                    return f"Nothing has changed since {newest.name}. {captions.next_step(newest)}".strip()
+            known = set(self._versions)
             self._select(version := self._save(plan, run))
-            if not version.complete:
+            if version.finished < len(run):
                 done = f"{version.finished:,} of {len(run):,} items"
                 return f"{run.stopped} Saved {version.name} with {done}. Run again to finish the rest."
-            comparison = self.compared.comparison
-            return f"Saved {version.name}. {comparison.verdict if comparison else ''}".strip()
+            verb = "Completed" if version.complete and version.number in known else "Saved"
+            comparison = self.compared.comparison if version.complete else None
+            sentences = (
+                f"{verb} {version.name}.",
+                comparison.verdict if comparison else "",
+                captions.next_step(version),
+            )
+            return " ".join(filter(None, sentences))
 
     def keep(self, plan: Plan, run: wb.Run) -> Version:
         """The version that holds `run`, which is saved unless any earlier one is the same."""
         with self._lock:
             self._reload()
-            same = (each for each in reversed(self.versions) if _repeats(plan, run, each))
+            same = (each for each in reversed(self.versions) if repeats(plan, run, each))
             version = next(same, None) or self._save(plan, run)
-            if self.shown.value is None:
+            if self.shown.value in (None, version.number):
                 self._select(version)
             return version
 
     def _save(self, plan: Plan, run: wb.Run) -> Version:
+        earlier_try = next((each for each in reversed(self.versions) if completes(plan, run, each)), None)
         made = plan.settings, describe(plan.model), plan.data.name, run
-        number = self._store.save(*made, pool=plan.data.pool, setup=handouts.setup_code(plan)).number
+        about = {"setup": handouts.setup_code(plan), "data_key": plan.data.key}
+        number = self._store.save(*made, pool=plan.data.pool, completing=earlier_try, **about).number
         self._reload()
         return self._versions[number]
 
@@ -157,23 +188,45 @@ class History(Part):
             shown = {self._versions.get(menu.value) for menu in (self.shown, self.before, self.after)}
             held = {version: version for version in shown if version}
             self._versions = {version.number: held.get(version, version) for version in versions}
+            self._list()
+
+    def _list(self) -> None:
+        corrected = set[str]()
+        with suppress(wb.SetupError):  # named with the results
+            corrected = self.notes.corrected_data()
+        listed = {
+            each.number: captions.Caption(each, self.data_of(each), each.data in corrected)
+            for each in reversed(self.versions)
+        }
+        with self.muted():
             for menu in (self.shown, self.before, self.after):
-                kept = menu.value if menu.value in self._versions else None
-                menu.options = [(_title(version), version.number) for version in reversed(versions)]
+                kept = menu.value if menu.value in listed else None
+                menu.options = [(caption.title, number) for number, caption in listed.items()]
                 menu.value = kept
-            header = ["Version", "Saved", "Data", "Model", "Instruction", "Technique", "Items", "Score"]
-            self.listing.fill(header, [(each.number, "", _cells(each)) for each in reversed(versions)])
+        self.listing.fill(captions.HEADER, [(number, "", each.cells) for number, each in listed.items()])
+
+    def data_of(self, version: Version) -> str:
+        chosen = self._data.name if self._data else ""
+        return chosen if self.is_current(version) else captions.other_data(version.data, chosen)
 
     def _select(self, version: Version | None) -> None:
         """Show `version`, and compare it with the last whole run before it on the same items."""
         with self._lock, self.muted():
-            rivals = [each.number for each in self.versions if version and _is_rival(each, version)]
+            rivals = [each.number for each in self.versions if version and self._is_rival(each, version)]
             self.shown.value = self.after.value = version and version.number
             self.before.value = rivals[-1] if rivals else None
         self.notice.tell("")
         with self.notice.catching():
             self._show()
         self._show_pair()
+
+    def _is_rival(self, earlier: Version, version: Version) -> bool:
+        if earlier.data_key and version.data_key:
+            same_data = earlier.data_key == version.data_key
+        else:
+            same_data = self.is_current(earlier) == self.is_current(version)
+        same = (earlier.items_key, earlier.settings.task) == (version.items_key, version.settings.task)
+        return same_data and same and earlier.complete and earlier.number < version.number
 
     def _show(self, stay: bool = False) -> None:
         chosen = self.shown.value is not None
@@ -183,42 +236,53 @@ class History(Part):
         for button in self._buttons:
             button.disabled = not chosen
         self._rescored.tell("")
+        self._foreign.tell("")
         if not stay:
             self.results.show(None)
             self.review.follow(None)
         if chosen:
+            if not self.is_current(self._chosen):
+                ran = f"{self._chosen.name} ran on {self.data_of(self._chosen)}"
+                self._foreign.tell(f"{ran}, not on the data that is chosen above.", "warning")
             run, corrected = self._chosen.run, 0
             with self.notice.catching():  # notes that cannot be read must not hide the run
                 run, corrected = self.scored(self._chosen)
             self.results.show(run, stay)
-            self._rescored.tell(_since(self._chosen, corrected))
+            self._rescored.tell(captions.since(self._chosen, corrected))
             self.review.follow(self._chosen)
 
     def _corrected(self) -> None:
         with self._lock:
+            self._list()
             self._show(stay=True)
         self._on_corrected()
 
     def _show_pair(self) -> None:
         self.compared.show(None)
         self.compared.notice.tell("")
+        self._troubles.tell("")
         a, b = (self._versions.get(menu.value) for menu in (self.before, self.after))
         self.pair_button.disabled = a is None or b is None or a is b
         if a is None or b is None or a is b:
             self.diff.value = say("quiet", "Choose two versions, to see what changed and whether it helped.")
             return
         self.diff.value = version_diff(a, b)
+        troubles = (f"{each.name}: {sentence}" for each in (a, b) for sentence in each.troubles.sentences)
+        self._troubles.tell(" ".join(troubles), "warning")
         with self.compared.notice.catching():
             (old, in_old), (new, in_new) = self.scored(a), self.scored(b)
-            remarks = [_since(a, in_old), _since(b, in_new)]
-            if old.metric is None or old.metric != new.metric:
-                old, new = (by_ratings(run, self.notes.ratings(run)) for run in (old, new))
-                both = ((old.results[i].score, new.results[j].score) for i, j in matched(old, new)[0])
-                if all(None in scores for scores in both):
-                    self.compared.notice.tell(NOT_COMPARABLE, "warning")
-                    return
+            remarks = [captions.since(a, in_old), captions.since(b, in_new)]
+            old, new = self.notes.comparable([old, new])
+            if old.metric == BY_RATINGS:
                 remarks = ["Compared by your ratings, on the items that you rated in both."]
-            self.compared.show(wb.compare(old, new))
+            elif old.metric is None or old.metric != new.metric:
+                self.compared.notice.tell(NOT_COMPARABLE, "warning")
+                return
+            found = wb.compare(old, new)
+            unsaid = [
+                note for note in found.notes if not (a.troubles.covers(note) or b.troubles.covers(note))
+            ]
+            self.compared.show(replace(found, notes=tuple(map(self.notice.reword, unsaid))))
             if (tries := sum(each.items_key == b.items_key and each.complete for each in self.versions)) > 3:
                 remarks.append(
                     f"{tries} versions have run on these items, and the best of many is partly lucky. "
@@ -242,8 +306,10 @@ class History(Part):
 
     @property
     def _exported(self) -> wb.Run:
-        """The chosen run with its corrections and, as a column, any ratings."""
+        """The chosen run, placed in its source, with its corrections and, as a column, any ratings."""
         run = self.scored(self._chosen)[0]
+        if self._data and self.is_current(self._chosen):
+            run = replace(run, examples=self._data.placed(run.examples))
         if not any(ratings := [RATED[rating] for rating in self.notes.ratings(run)]):
             return run
         return replace(run, examples=run.examples.assign(**{"your rating": ratings}))
@@ -257,50 +323,3 @@ class History(Part):
         name = f"playground-{'-'.join(versions)}.html"
         self.download.offer(name, handouts.report(versions, self.notes))
         self.notice.tell(f"Sent {name} to your browser's downloads.")
-
-
-def _since(version: Version, corrected: int) -> str:
-    """What corrections have done to a version's score."""
-    if not corrected:
-        return ""
-    since = f"{count(corrected, 'target')} corrected since {version.name} ran"
-    if version.run.metric not in METRICS:
-        return f"{since}. Run again to score against {'it' if corrected == 1 else 'them'}."
-    return f"{since}, so it is scored again here. The menus show its score as saved, {version.score}."
-
-
-def _is_rival(earlier: Version, version: Version) -> bool:
-    same = (earlier.items_key, earlier.settings.task) == (version.items_key, version.settings.task)
-    return same and earlier.complete and earlier.number < version.number
-
-
-def _repeats(plan: Plan, run: wb.Run, version: Version) -> bool:
-    made = plan.settings, describe(plan.model), plan.data.name, handouts.setup_code(plan)
-    if made != (version.settings, version.model, version.data, version.setup):
-        return False
-
-    def outcomes(run: wb.Run) -> list[list[str]]:
-        return [[str(cell) for cell in row] for row in run.table.drop(columns="seconds").to_numpy(object)]
-
-    try:
-        return outcomes(run) == outcomes(version.run)
-    except (OSError, wb.SetupError):
-        return False
-
-
-def _items(version: Version) -> str:
-    total = version.settings.items
-    return f"{total:,}" if version.complete else f"{version.finished:,} of {total:,}"
-
-
-def _title(version: Version) -> str:
-    facts = [version.name, version.score, version.data, version.settings.technique.name]
-    facts.append(short_name(version.model.partition(" at http")[0]))
-    return " · ".join([*facts, f"{_items(version)} items", *["recorded"] * version.recorded])
-
-
-def _cells(version: Version) -> list[str]:
-    saved = datetime.fromisoformat(version.saved).astimezone().strftime("%b %d, %H:%M")
-    about = [version.name, saved, version.data, version.model, version.settings.prompt.instruction]
-    score = version.score + " (recorded)" * version.recorded
-    return [*about, version.settings.technique.name, _items(version), score]

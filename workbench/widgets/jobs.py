@@ -84,6 +84,13 @@ class JobRunner(Part):
     def wait(self, timeout: float | None = None) -> None:
         _join(self._thread, timeout)
 
+    def clear(self) -> None:
+        """Take away what the last job said."""
+        with self._lock:
+            if not self._working:
+                self._progress.value = ""
+                self.notice.tell("")
+
     def progress(self, finished: int, total: int) -> None:
         """Show how far the job is. It fits `evaluate(progress=...)`."""
         if not self._stop.is_set():

@@ -38,6 +38,15 @@ class JudgePicker(Part):
             self._held = {name: self._models.named(name)}
         return wb.judge(self._held[name], self.rubric.value)
 
+    def missing(self, name: str) -> str:
+        """What to tell the user if the judge `name` cannot be chosen."""
+        if name in self._models.known:
+            return ""
+        return (
+            f"Its judge, {name}, is not set up here, so “Judge” is left at “{self.choice.label}”. "
+            "To use the same judge, set it up in the Model menu and choose it under “Judge”."
+        )
+
     def refresh(self, choice: str | None = None) -> None:
         """List the models known now, and choose `choice` if it is one of them."""
         known = self._models.known

@@ -3,19 +3,20 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 import workbench as wb
 from workbench.evaluation import metrics
-from workbench.evaluation.reports import said
+from workbench.evaluation.reports import said, side_by_side
 from workbench.evaluation.runs import Result, judge
-from workbench.items import Row, as_item, cell_text, rows_of
+from workbench.items import Row, rows_of
 from workbench.widgets.data import Data
 
 FORMAT = 1
@@ -25,6 +26,7 @@ SCHEMA = (
     "PRIMARY KEY (data, key, was))",
     f"PRAGMA user_version = {FORMAT}",
 )
+BY_RATINGS = "your ratings"
 
 Ratings = list[bool | None]
 
@@ -87,6 +89,10 @@ class Notes:
         column = pd.Series(targets, table.index, dtype=object)
         return (table.assign(target=column) if changes else table), list(changes)
 
+    def corrected_data(self) -> set[str]:
+        """The names of the data that have corrections."""
+        return {name for (name,) in self._read("SELECT DISTINCT data FROM targets")}
+
     def applied(self, data: Data) -> Data:
         (items, here), (pool, there) = (self.corrected(data.name, table) for table in (data.items, data.pool))
         return replace(data, items=items, pool=pool, corrected=len(here) + len(there))
@@ -100,6 +106,11 @@ class Notes:
         for position, row in zip(changed, rows_of(examples.iloc[changed]), strict=True):
             results[position] = scored_again(results[position], row, run.metric)
         return replace(run, examples=examples, results=tuple(results)), len(changed)
+
+    def comparable(self, runs: Sequence[wb.Run]) -> list[wb.Run]:
+        """`runs` under the measure that covers more of their items: their one metric, or else the ratings."""
+        rated = [by_ratings(run, self.ratings(run)) for run in runs]
+        return rated if scored_alike(rated) > scored_alike(runs) else list(runs)
 
     def _read(self, query: str, *values: str) -> list[tuple[str, ...]]:
         if not self.path.is_file():
@@ -145,7 +156,20 @@ def by_ratings(run: wb.Run, ratings: Ratings) -> wb.Run:
         replace(result, score=None if rating is None else float(rating))
         for result, rating in zip(run.results, ratings, strict=True)
     )
-    return replace(run, results=tuple(results), metric="your ratings")
+    return replace(run, results=tuple(results), metric=BY_RATINGS, metric_stamp="")
+
+
+def scored_alike(runs: Sequence[wb.Run]) -> int:
+    """How many items have a score in all of `runs`, by one and the same metric."""
+    if len({run.metric for run in runs}) > 1:
+        return 0
+    return sum(all(each and each.score is not None for each in results) for results in side_by_side(runs))
+
+
+def holds(table: pd.DataFrame, rows: pd.DataFrame) -> bool:
+    """Whether each of `rows` is in `table`, with the same target."""
+    known = {_key(row, _whole(row.get("target"))) for row in rows_of(table)}
+    return all(_key(row, _whole(row.get("target"))) in known for row in rows_of(rows))
 
 
 def _format(db: sqlite3.Connection) -> int:
@@ -153,13 +177,19 @@ def _format(db: sqlite3.Connection) -> int:
 
 
 def _key(row: Row, *more: str) -> str:
-    fields = sorted((name, cell_text(cell)) for name, cell in as_item(row).items())
+    """Stored notes are found by this, so it must not follow the rules by which a prompt shows a row."""
+    hidden = [name for name in row if name in ("target", "rationale") or name.startswith("gold_")]
+    fields = sorted((name, _text(cell)) for name, cell in row.items() if name not in hidden)
     return hashlib.sha256(json.dumps([fields, *more]).encode()).hexdigest()[:32]
+
+
+def _text(cell: Any) -> str:
+    return "" if pd.api.types.is_scalar(cell) and pd.isna(cell) else str(cell)
 
 
 def _whole(cell: object) -> str:
     """Text that SQLite can hold: a reply may end in half of a character."""
-    return cell_text(cell).encode(errors="replace").decode()
+    return _text(cell).encode(errors="replace").decode()
 
 
 def _now() -> str:

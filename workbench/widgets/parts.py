@@ -121,6 +121,9 @@ class Outcome(w.HTML):  # type: ignore[misc]
         if self.value != self._hint:
             self.add_class("wb-stale")
 
+    def clear(self) -> None:
+        self.value = self._hint
+
     def drawer(self) -> Callable[[str], None]:
         """A function that shows HTML made from the controls as they are now."""
         edits = self._edits

@@ -1,6 +1,7 @@
 """The Playground: edit a prompt, run it on real data, and learn whether the edit helped."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import ipywidgets as w
 import pandas as pd
 
 import workbench as wb
+from workbench.evaluation.units import columns_named
 from workbench.items import rows_of
 from workbench.solvers import Solver
 from workbench.widgets import data, tasks
@@ -107,7 +109,7 @@ class Playground(Panel):
         self.watch(self._task_changed, self.task, self.labels)
         self.watch(self._edited, self.max_tokens)
         self.watch(self._estimate, self.items)
-        self.watch(self._estimate, self.history.tabs, trait="selected_index")
+        self.watch(self._turned, self.history.tabs, trait="selected_index")
         self.watch(self._make_room, self.technique.reasoning)
 
     def __repr__(self) -> str:
@@ -154,7 +156,7 @@ class Playground(Panel):
             self.editor.shots.value,
             self.editor.seed.value,
             self.max_tokens.value,
-            min(self.items.value, len(tasks.scorable(chosen.items, self.task.value))),
+            min(self.items.value, len(tasks.to_score(chosen, self.editor.prompt, self.task.value))),
             **self.technique.options,
         )
 
@@ -177,7 +179,15 @@ class Playground(Panel):
         self._corrected, chosen = None, self.data_picker.current
         with self.notice.catching():
             self._corrected = (chosen, self.history.notes.applied(chosen)) if chosen else None
-        self._summary.value = say("quiet", f"{chosen.name}: {self._data.summary}") if chosen else ""
+        self._summarise()
+
+    def _summarise(self) -> None:
+        if (chosen := self.data_picker.current) is None:
+            self._summary.value = ""
+            return
+        with suppress(wb.SetupError):  # the preview names a faulty template
+            fields = columns_named(chosen.items, self.editor.prompt)
+            self._summary.value = say("quiet", f"{chosen.name}: {self._data.summary(fields)}")
 
     def _targets_changed(self) -> None:
         self._correct()
@@ -189,7 +199,13 @@ class Playground(Panel):
 
     def _data_changed(self, task: str | None = None) -> None:
         self._correct()
-        if (chosen := self.data_picker.current) is None:
+        chosen = self.data_picker.current
+        self.history.resume(chosen)
+        self.grid.draw()
+        self.tuner.follow(chosen.key if chosen else "")
+        for runner in (self.runner, self.grid.runner, self.tuner.runner):
+            runner.clear()
+        if chosen is None:
             self.trial.offer([{"input": ""}])
             self._estimate()
             return
@@ -198,7 +214,6 @@ class Playground(Panel):
         self.editor.list_fields(chosen.items.columns)
         self._task_changed()
         self.trial.offer(rows_of(self._data.items.head(MOST_TO_BROWSE)))
-        self.history.resume(chosen.name)
 
     def _model_changed(self) -> None:
         self.judge_picker.refresh()
@@ -213,11 +228,14 @@ class Playground(Panel):
         if chosen is not None and self.editor.holds(self._suggested):
             # A local model scores the labels and needs no list. Given one, a small model copies its first.
             listed = () if self.model_picker.is_local else self._labels(chosen)
-            self._suggested = tasks.starting_prompt(task, listed, chosen.targets, "context" in chosen.items)
+            plain = tasks.starting_prompt(task, listed, chosen.targets, "context" in chosen.items)
+            earlier = "Earlier turns: {history}\n" if "history" in chosen.items else ""
+            self._suggested = plain.edit(template=earlier + plain.template)
             self.editor.load(self._suggested)
         self._edited()
 
     def _edited(self) -> None:
+        self._summarise()
         self.technique.describe(self.editor.shots.value)
         show(self.max_tokens, not self.technique.picks)
         self.trial.refresh()
@@ -229,10 +247,19 @@ class Playground(Panel):
         if self.technique.reasoning.value != "direct" and self.max_tokens.value == REPLY_TOKENS:
             self.max_tokens.value = WORKING_TOKENS
 
+    @property
+    def _on_grid(self) -> bool:
+        tabs = self.history.tabs
+        return tabs.children[tabs.selected_index or 0] is self.grid
+
+    def _turned(self) -> None:
+        if self._on_grid:
+            self.grid.draw()  # ratings may have changed
+        self._estimate()
+
     def _estimate(self) -> None:
         self.forecast.refresh()
-        tabs = self.history.tabs
-        if tabs.children[tabs.selected_index or 0] is self.grid:
+        if self._on_grid:
             self.grid.refresh()
 
     def _ended(self) -> None:
@@ -257,7 +284,7 @@ class Playground(Panel):
 
         return job
 
-    def _restore(self, version: Version) -> str:
+    def _restore(self, version: Version) -> tuple[str, str]:
         settings = version.settings
         with self.muted():
             self.task.value, self.labels.value = settings.task, ", ".join(settings.labels)
@@ -270,7 +297,10 @@ class Playground(Panel):
             self.judge_picker.rubric.value = settings.rubric
             self.judge_picker.refresh(settings.judge)
         self._edited()
-        return f"{version.name} is in the editor. It ran on {version.data}, with {version.model}."
+        data_name = self.history.data_of(version)
+        said = f"{version.name} is in the editor. It ran on {data_name}, with {version.model}."
+        missing = self.judge_picker.missing(settings.judge) if settings.task == "judge" else ""
+        return (f"{said} {missing}", "warning") if missing else (said, "quiet")
 
 
 def _check(models: Iterable[object], task: str | None, labels: object, **counts: int) -> None:

@@ -1,7 +1,7 @@
 """A run's results: its score, a table to filter, and the exact prompt and reply of any row."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets as w
@@ -12,7 +12,9 @@ from workbench.evaluation.reports import TONES, outcome, said
 from workbench.items import cell_text, rows_of
 from workbench.widgets.answer_view import AnswerView
 from workbench.widgets.browser import Table
+from workbench.widgets.notes import by_ratings
 from workbench.widgets.parts import Part, column, div, field, row, say, show, styled
+from workbench.widgets.troubles import Troubles
 
 ALL = "all"
 RATED = {True: "good", False: "bad", None: ""}
@@ -51,12 +53,16 @@ class ResultsTable(Part):
         if run is None:
             self._score.value, self._rows = "", []
             return
+        reworded = {
+            text: self.notice.reword(text) for text in {each.error for each in run.answers if each} if text
+        }
+        answers = (reworded.get(text, text) for text in map(said, run.results))
         self._rows = [
-            (cell_text(example["input"]), cell_text(example.get("target")), said(result), outcome(result))
-            for example, result in zip(rows_of(run.examples), run.results, strict=True)
+            (cell_text(example["input"]), cell_text(example.get("target")), answer, outcome(result))
+            for example, answer, result in zip(rows_of(run.examples), answers, run.results, strict=True)
         ]
         tally = Counter(cells[-1] for cells in self._rows)
-        self._score.value = _headline(run, tally)
+        self._score.value = _headline(run, tally, self.notice.reword)
         with self.muted():
             kept = self.only.value if self.only.value in tally else ALL
             self.only.options = [
@@ -71,7 +77,17 @@ class ResultsTable(Part):
         """Show these ratings, one for each row, in a column of their own."""
         if ratings and ratings != self.ratings:
             self.ratings = ratings
+            self._lead_with_ratings()
             self._filter(stay=True)
+
+    def _lead_with_ratings(self) -> None:
+        """A few typed targets must not displace ratings that cover more of the run."""
+        if self.run is None or not (scored := self.run.items):
+            return
+        rated = by_ratings(self.run, list(self.ratings))
+        leading = rated if sum(rating is not None for rating in self.ratings) > scored else None
+        tally = Counter(cells[-1] for cells in self._rows)
+        self._score.value = _headline(self.run, tally, self.notice.reword, leading)
 
     def _filter(self, stay: bool = False) -> None:
         sought, results = self.search.value.strip().casefold(), self.run.results if self.run else ()
@@ -105,10 +121,19 @@ class ResultsTable(Part):
             self.detail.show(result.answer, target or None)
 
 
-def _headline(run: wb.Run, tally: Counter[str]) -> str:
-    figure, _, rest = run.summary.partition(" (")
+def _headline(
+    run: wb.Run, tally: Counter[str], reword: Callable[[str], str], rated: wb.Run | None = None
+) -> str:
+    figure, _, rest = (rated or run).summary.partition(" (")
+    rest = rest.replace(")", "") + (", by your ratings" if rated else "")
     pills = (say(f"pill {TONES.get(name, 'odd')}", f"{n:,} {name}") for name, n in sorted(tally.items()))
-    apart = ", apart from the judge's" * (run.metric or "").startswith("judged by ")
-    notes = [f"Metric: {run.metric or 'none'}.", f"{run.cost}{apart}.", *run.notes[:6]]
-    line = div("figures", say("figure", figure), div("", markup.text(rest.replace(")", ""))), *pills)
-    return line + say("quiet", " ".join(notes))
+    apart = ", apart from the judge's" if (run.metric or "").startswith("judged by ") else ""
+    troubles = Troubles.of(run)
+    unsaid = [note for note in run.notes if not troubles.covers(note)]
+    notes = [f"Metric: {run.metric or 'none'}.", f"{run.cost}{apart}.", *unsaid[:6]]
+    return div(
+        "stack",
+        div("figures", say("figure", figure), div("", markup.text(rest)), *pills),
+        *(say("warning", reword(sentence)) for sentence in troubles.sentences),
+        say("quiet", reword(" ".join(notes))),
+    )

@@ -1,6 +1,6 @@
 """What a panel's controls say, and the run that they make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -9,6 +9,7 @@ from workbench import routing, tuning
 from workbench.evaluation.judging import Judge
 from workbench.evaluation.metrics import Metric
 from workbench.evaluation.running import Progress
+from workbench.evaluation.units import columns_named
 from workbench.items import cell_text, rows_of
 from workbench.routing.metrics import REFERENCE
 from workbench.solvers import Solver
@@ -95,13 +96,18 @@ class Plan:
 
     @property
     def items(self) -> pd.DataFrame:
-        items = scorable(self.data.items, self.settings.task).head(self.settings.items)
+        items = to_score(self.data, self.settings.prompt, self.settings.task).head(self.settings.items)
         if items.empty:
             raise wb.SetupError(
                 f"Similarity needs reference answers, and {self.data.name} has no target or {REFERENCE}. "
                 "Let a model judge instead, or run another task and type targets under Results."
             )
         return items
+
+    @property
+    def counted(self) -> "Plan":
+        """This plan, with the number of items that it really has: another prompt may tell fewer apart."""
+        return replace(self, settings=replace(self.settings, items=len(self.items)))
 
     @property
     def metric(self) -> str | Metric | None:
@@ -128,6 +134,11 @@ class Plan:
             "seed": settings.seed,
         }
         return self.model, scorable(rows, settings.task), settings.prompt, options
+
+
+def to_score(data: Data, prompt: wb.Prompt, task: str) -> pd.DataFrame:
+    """Each item once: a copy would cost a call and add no evidence."""
+    return scorable(data.distinct(columns_named(data.items, prompt)), task)
 
 
 def scorable(table: pd.DataFrame, task: str) -> pd.DataFrame:

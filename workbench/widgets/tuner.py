@@ -15,7 +15,7 @@ from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
 from workbench.widgets.browser import Download
 from workbench.widgets.comparison_view import TONES, scale
 from workbench.widgets.jobs import Job, JobRunner
-from workbench.widgets.parts import Outcome, Part, count, div, field, row, say, show
+from workbench.widgets.parts import Outcome, Part, column, count, div, field, row, say, show
 
 TOP = 12
 STATES = {"chosen": "pill good", "leading": "pill good", "racing": "pill plain", "out": "quiet"}
@@ -25,7 +25,8 @@ HINT = "Tune tries techniques on one part of your rows, and tests the best again
 class Tuner(Part):
     """`source()` gives (model, examples, prompt), and may add a dict of more arguments for `wb.tune`.
 
-    `result` is the last search's, and `on_result` gets it too. Call `outdate` when the source changes.
+    `result` is the last search's, and `on_result` gets it too. Call `outdate` when the source changes,
+    and `follow` when its data does.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Tuner(Part):
         super().__init__("tuner")
         self._source, self._on_result = source, on_result
         self.result: Tuned | None = None
+        self._data = self._searched = ""
         calls = w.BoundedIntText(max_calls, min=LEAST_CALLS, max=10**6, step=100)
         self.max_calls = field("Most calls", calls, "inline", "max_calls")
         calls.layout.width = "160px"
@@ -51,15 +53,8 @@ class Tuner(Part):
         self._take_away = row(self.download_button, usage, self.download, classes="level")
         show(self._take_away, False)
         setup = row(self.max_calls, self.fixed, classes="level")
-        self.children = (
-            setup,
-            self.runner,
-            self.verdict,
-            self._take_away,
-            self.board,
-            self.details,
-            self.notice,
-        )
+        self._found = column(self.verdict, self._take_away, self.board, self.details)
+        self.children = (setup, self.runner, self._found, self.notice)
         self.watch(self.outdate, self.max_calls, self.fixed)
 
     def outdate(self) -> None:
@@ -67,8 +62,19 @@ class Tuner(Part):
         for outcome in (self.verdict, self.board, self.details):
             outcome.outdate()
 
+    def follow(self, data: str) -> None:
+        """Show a search and its recipe only while `data`, a key, is the data that it ran on."""
+        self._data = data
+        show(self._found, self._searched in ("", data))
+
     def _prepare(self) -> Job:
         model, examples, prompt, *more = self._source()
+        if self._searched != self._data:
+            self._searched, self.result = self._data, None
+            for outcome in (self.verdict, self.board, self.details):
+                outcome.clear()
+            show(self._take_away, False)
+            show(self._found, True)
         verdict, board, details = (outcome.drawer() for outcome in (self.verdict, self.board, self.details))
         options: dict[str, Any] = {
             "max_calls": self.max_calls.value,

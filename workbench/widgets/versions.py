@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -14,9 +16,12 @@ import workbench as wb
 from workbench import paths
 from workbench.evaluation.files import replacing
 from workbench.evaluation.stored import load_table, save_table
+from workbench.routing.metrics import REFERENCE
+from workbench.widgets.notes import Notes
 from workbench.widgets.tasks import TASKS, Settings
+from workbench.widgets.troubles import Troubles
 
-KIND, FORMAT = "workbench playground version", 2
+KIND, FORMAT = "workbench playground version", 3
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError)
 
 
@@ -25,6 +30,7 @@ class Version:
     """One run of the Playground, with what made it. `items_key` is equal where the items were.
 
     `setup` is Python that makes its models, where that is known. It is only ever shown.
+    `data_key` is the `key` of its `Data`, which formats 1 and 2 lack. `scored` items have a score.
     """
 
     folder: Path
@@ -37,6 +43,9 @@ class Version:
     finished: int
     recorded: bool
     setup: str = ""
+    data_key: str = ""
+    scored: int = 0
+    troubles: Troubles = Troubles()  # noqa: RUF009 (it is frozen)
 
     @property
     def number(self) -> int:
@@ -47,13 +56,28 @@ class Version:
         return f"v{self.number}"
 
     @property
+    def outstanding(self) -> int:
+        """How many items another run could still finish or mend."""
+        return self.settings.items - self.finished + self.troubles.mendable
+
+    @property
     def complete(self) -> bool:
-        return self.finished == self.settings.items
+        return not self.outstanding
 
     @cached_property
     def run(self) -> wb.Run:
         """Every prompt and reply. It is read when first needed."""
         return replace(wb.load_run(self.folder / "run.json"), name=self.name)
+
+    @property
+    def examples(self) -> pd.DataFrame:
+        """The run's rows, with the targets as they are corrected now."""
+        saved = self.run.examples
+        rows, changed = Notes(self.folder.parent).corrected(self.data, saved)
+        if changed and self.settings.task == "similarity" and "target" in saved:
+            from_target = saved[REFERENCE] == saved["target"].astype(str).str.strip()
+            return rows.assign(**{REFERENCE: saved[REFERENCE].mask(from_target, rows["target"])})
+        return rows
 
     @cached_property
     def pool(self) -> pd.DataFrame | None:
@@ -80,19 +104,23 @@ class VersionStore:
         *,
         pool: pd.DataFrame | None = None,
         setup: str = "",
+        data_key: str = "",
+        completing: Version | None = None,
     ) -> Version:
-        inputs = json.dumps([str(text) for text in run.examples["input"]])
+        """Save `run` as a new version, or in the place of the unfinished one that it is `completing`."""
         version = Version(
-            self._claim(),
+            completing.folder if completing else self._claim(),
             settings,
             model,
             data,
-            items_key=hashlib.sha256(inputs.encode()).hexdigest()[:16],
+            items_key=items_key(run),
             saved=datetime.now(UTC).isoformat(timespec="seconds"),
             score=run.format(run.score),
             finished=len(run) - run.counts.get("unfinished", 0),
             recorded=run.recorded,
             setup=setup,
+            data_key=data_key,
+            **_tally(run),
         )
         if pool is not None and settings.shots:
             save_table(pool, version.folder / "pool.json")
@@ -135,6 +163,23 @@ class VersionStore:
             return folder
 
 
+def items_key(run: wb.Run) -> str:
+    inputs = json.dumps([str(text) for text in run.examples["input"]])
+    return hashlib.sha256(inputs.encode()).hexdigest()[:16]
+
+
+def _tally(run: wb.Run) -> dict[str, Any]:
+    return {"scored": run.items, "troubles": Troubles.of(run)}
+
+
+@lru_cache(maxsize=4096)
+def _tally_of_file(path: Path, written: int) -> dict[str, Any]:
+    """What formats 1 and 2 say only in their run. A damaged run is named when its version is opened."""
+    with suppress(*_DAMAGE):
+        return _tally(wb.load_run(path))
+    return {"scored": 0, "troubles": Troubles()}
+
+
 def load_version(folder: str | Path) -> Version:
     """The version that was saved in `folder`, such as `playground/0007`."""
     path = Path(folder).expanduser() / "version.json"
@@ -152,15 +197,21 @@ def _read(path: Path) -> Version:
         raise KeyError("kind")
     if stored["format"] > FORMAT:
         raise wb.SetupError(f"a newer workbench saved it (format {stored['format']}). Upgrade to open it.")
-    given, stored = stored["settings"], {"setup": ""} | stored  # what format 1 lacks keeps its default
+    if not (run := path.parent / "run.json").is_file():
+        raise KeyError("run")
+    if stored["format"] < 3:
+        stored = {"setup": "", "data_key": ""} | stored | _tally_of_file(run, run.stat().st_mtime_ns)
+    else:
+        stored["troubles"] = Troubles(**stored["troubles"])
+    given = stored["settings"]  # what format 1 lacks keeps its default
     settings = Settings(**given | {"prompt": wb.Prompt(**given["prompt"]), "labels": tuple(given["labels"])})
     version = Version(path.parent, settings, *(stored[field.name] for field in fields(Version)[2:]))
-    for record in (version, settings, settings.prompt):
+    for record in (version, version.troubles, settings, settings.prompt):
         for field in fields(record):
             if field.type in (str, int) and type(getattr(record, field.name)) is not field.type:
                 raise TypeError(field.name)
-    if settings.task not in TASKS or not (path.parent / "run.json").is_file():
-        raise KeyError("task or run")
+    if settings.task not in TASKS:
+        raise KeyError("task")
     try:
         settings.technique  # noqa: B018 (making it checks its fields)
     except wb.SetupError as error:
