@@ -70,6 +70,23 @@ class Lab:
         )
         assert not failures.all_inner_texts()
 
+    def run_instead(self, code):
+        """Put `code` in the place of the first cell's, and run it."""
+        self.page.evaluate(
+            """(code) => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = 0;
+                notebook.activeCell.model.sharedModel.setSource(code);
+            }""",
+            code,
+        )
+        self.command("notebook:run-cell")
+
+    def screenshot(self, name):
+        """Keep a picture of the window, if WORKBENCH_SHOTS names a folder for it."""
+        if folder := os.environ.get("WORKBENCH_SHOTS"):
+            self.page.screenshot(path=Path(folder) / f"{name}.png")
+
     def wait_until(self, holds):
         """Wait for something outside the page, such as a file."""
         deadline = time.monotonic() + PATIENCE

@@ -7,7 +7,19 @@ import pandas as pd
 import pytest
 from ipywidgets.embed import dependency_state
 from loopback import Loopback, chat, error
-from panels import TICKETS, WAIT, cells, previewed, router, run, upload, visible
+from panels import (
+    TICKETS,
+    WAIT,
+    cells,
+    downloaded,
+    on_server,
+    pasted,
+    previewed,
+    router,
+    run,
+    upload,
+    visible,
+)
 from panels import errors as errors
 from scripted import Scripted
 
@@ -81,7 +93,7 @@ def test_a_decimal_mark_can_be_chosen_when_the_reader_asks(errors):
 
 
 def test_a_parquet_file_and_one_text_a_line_are_uploaded():
-    playground = wb.Playground(TICKETS, router())
+    playground = wb.Playground(TICKETS, Scripted("bug"))
     upload(playground, "t.parquet", TICKETS.head(8).to_parquet())
     assert run(playground).metric == "label"
     upload(playground, "t.txt", "\n".join(f"Please look at {text}." for text in TICKETS.input).encode())
@@ -101,7 +113,7 @@ def test_uploaded_conversations_are_shown_with_their_earlier_turns():
     playground = wb.Playground(TICKETS, router())
     upload(playground, "t.jsonl", "\n".join(map(conversation, range(8))).encode())
     assert "Cancel it?" in previewed(playground).text
-    assert len(run(playground)) == 6
+    assert len(run(playground)) == 8
 
 
 def test_a_server_is_told_the_labels_that_a_prompt_leaves_out():
@@ -164,6 +176,22 @@ def test_a_key_goes_to_its_server_and_nowhere_else(home):
     assert second.requests and key not in repr(second.requests)
     assert key not in json.dumps(dependency_state(playground))
     assert not [path for path in home.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("path", ["/{key}/v1", "/v1?key={key}"])
+@pytest.mark.parametrize("key", ["sk-0123456789abcdef", "Zq7pX2"])
+def test_a_key_in_the_base_url_is_in_no_state_version_report_or_code(path, key, home, monkeypatch):
+    with Loopback(lambda r: chat(r, "bug") if "chat" in r.path else error(404, "not found")) as server:
+        address = server.url.removesuffix("/v1") + path.format(key=key)
+        playground = wb.Playground(TICKETS, router(), items=2)
+        on_server(playground, address)
+        done = run(playground)
+        monkeypatch.setenv("WORKBENCH_BASE_URL", address)
+        assert pasted(playground).score == done.score
+    assert all(key in request.path for request in server.requests)
+    assert key not in downloaded(playground, playground.history.report_button, monkeypatch)
+    assert key not in json.dumps(dependency_state(playground))
+    assert not [file for file in home.rglob("*") if file.is_file() and key.encode() in file.read_bytes()]
 
 
 def test_a_server_that_has_gone_is_named(errors):

@@ -1,5 +1,6 @@
 """What leaves the Playground: the cell that repeats a version, and the report on some versions."""
 
+import inspect
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,31 +18,35 @@ def setup_code(plan: Plan) -> str:
     if plan.judge is not None:
         same = plan.judge.model is plan.model
         lines.append("judge_model = model" if same else _model_code("judge_model", plan.judge.model))
-    return "\n".join(lines)
+    imports = ["import os"] if any("os.environ" in line for line in lines) else []
+    return "\n".join([*imports, *lines])
 
 
 def _model_code(name: str, model: wb.Model) -> str:
-    options: dict[str, object] = {"cache": model.cache}
-    usual: dict[str, object] = {
-        "cache": True,
-        "dtype": "auto",
-        "prefill": "instruction",
-        "reasoning_tokens": 8192,
-    }
+    options: dict[str, object]
+    address = remark = ""
     if isinstance(model, wb.LocalModel):
-        options |= {"revision": model._files.revision, "dtype": model._dtype}
-        remark = ""
+        kind: type[wb.Model] = wb.LocalModel
+        options = {"revision": model._files.revision, "dtype": model._dtype}
     elif isinstance(model, wb.OpenAIModel):
-        options = {"base_url": model.base_url, "context": model.context, "price": model._price} | options
-        options |= {"prefill": model._prefill, "reasoning_tokens": model._reasoning_tokens}
-        remark = "  # add api_key= if it needs one" + ", and your extra= again" * bool(model._extra)
+        kind = wb.OpenAIModel
+        options = {"context": model.context, "price": model._price, "prefill": model._prefill}
+        variable = "WORKBENCH_BASE_URL" if name == "model" else "JUDGE_BASE_URL"
+        # What the address leaves out may be a key.
+        address = (
+            f", base_url={model.base_url!r}"
+            if model.base_url_is_whole
+            else f", base_url=os.environ[{variable!r}]"
+        )
+        remark = "  # add api_key= if it needs one" + (", and your extra= again" if model._extra else "")
     else:
         return _left_to_the_user(name, model.name)
+    options |= {"cache": model.cache, "reasoning_tokens": model._reasoning_tokens}
+    usual = inspect.signature(kind).parameters
     given = "".join(
-        f", {option}={value!r}" for option, value in options.items() if value != usual.get(option)
+        f", {option}={value!r}" for option, value in options.items() if value != usual[option].default
     )
-    kind = "LocalModel" if isinstance(model, wb.LocalModel) else "OpenAIModel"
-    return f"{name} = wb.{kind}({model.name!r}{given}){remark}"
+    return f"{name} = wb.{kind.__name__}({model.name!r}{address}{given}){remark}"
 
 
 def _left_to_the_user(name: str, described: str) -> str:
