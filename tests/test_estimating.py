@@ -52,7 +52,7 @@ def test_a_judges_calls_count_and_a_model_without_a_cache_pays_for_repeats():
     model, judge = Scripted("fine", cache=False), wb.judge(Scripted("yes"))
     twice = pd.concat([ROWS, ROWS])
     assert wb.estimate(wb.answer(model, PROMPT), twice).calls == 12
-    assert wb.estimate(wb.answer(model, PROMPT), ROWS, judge).calls == 12
+    assert wb.estimate(wb.answer(model, PROMPT), ROWS, judge).calls == 18  # a verdict may need a follow-up
     assert spent(wb.answer(model, PROMPT), ROWS, judge).calls == 12
 
 

@@ -1,6 +1,7 @@
 """A prompt: system message, instruction, demonstrations and the item, as raw text or as chat turns."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
@@ -52,6 +53,11 @@ def literal(text: str) -> str:
     'Use {{input}} or {"ok": 1}'
     """
     return re.sub(r"\{([^{}\n]+)\}", lambda m: f"{{{m[0]}}}" if _NAME.fullmatch(m[1].strip()) else m[0], text)
+
+
+def _both_spellings(name: str) -> str:
+    double, single = "{{" + name + "}}", "{" + name + "}"
+    return f"{double} is sent as plain text. To put in the column {name!r}, write {single}."
 
 
 def _fields(template: str) -> list[re.Match[str]]:
@@ -122,6 +128,8 @@ class Prompt:
                 raise SetupError(f'{part}={value!r:.60} is not text. Pass a string, or "" for none.')
         if self.format not in ("auto", "chat", "raw"):
             raise SetupError(f"format={self.format!r} is not valid. Choose 'auto', 'chat' or 'raw'.")
+        if not _fields(self._question) and (doubled := self._doubled):
+            raise SetupError(f"The template never shows the model an item. {_both_spellings(doubled[0])}")
         if not _fields(self._question):
             raise SetupError(
                 f"The template {self.template!r:.80} never shows the model an item. "
@@ -138,6 +146,21 @@ class Prompt:
     @property
     def _question(self) -> str:
         return self._split()[0]
+
+    @property
+    def _doubled(self) -> list[str]:
+        """The names in double braces, but for those that the prompt also uses as fields."""
+        found = list(_BRACES.finditer("\n".join([self.template, self.instruction, self.system])))
+        used = {match["name"] for match in found}
+        names = (match["escaped"].strip() for match in found if match["escaped"])
+        return [name for name in dict.fromkeys(names) if name not in used]
+
+    def _warn_of_doubled(self, fields: Item) -> None:
+        """Other tools write a field as `{{name}}`, so a column in double braces is likely meant as one."""
+        for name in self._doubled:
+            if name in fields or name == "target":
+                scope.note(_both_spellings(name))
+                warnings.warn(_both_spellings(name), stacklevel=1)
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -164,7 +187,7 @@ class Prompt:
         return self._question[len(self._question.rstrip(" ")) :]
 
     def stops(self, form: Form) -> tuple[str, ...]:
-        """Strings that show that the model has gone on to invent another example."""
+        """Strings that show that a model which continues a text has gone on to invent another example."""
         opening = self.template[: _fields(self.template)[0].start()].strip()
         markers = ["\n" + opening] if opening else []
         return (*markers, self.separator) if form == "raw" and self.separator.strip(" ") else tuple(markers)
@@ -179,6 +202,7 @@ class Prompt:
     ) -> Text:
         """The prompt for `item`, after exactly these demonstrations."""
         fields, (question, answer) = as_item(item), self._split()
+        self._warn_of_doubled(fields)
         system, instruction = fill(self.system, fields), fill(self.instruction, fields)
         rows = rows_of(demos) if isinstance(demos, pd.DataFrame) else demos
         asked = [fill(question.rstrip(" "), row) for row in (*rows, fields)]

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workbench.answers.objects import answer_field
+from workbench.answers.objects import in_words
 from workbench.answers.phrases import TURN
 from workbench.thoughts import split_thought
 
@@ -18,7 +18,7 @@ THINGS = "review text message ticket email input sentence statement claim questi
 LINKS = """a an the this that it its i my we is s are be d would will as of for to in on into under with about
 so therefore thus hence overall then here based sure final correct right best good most likely appropriate
 clearly definitely think say believe choose pick select give go rate classify classified categorize categorise
-labeled labelled belongs falls fits seems appears looks like expresses scores conclusion tone customer related
+labeled labelled belongs falls fits seems appears looks like expresses scores conclusion tone json customer related
 one letter code star stars team department priority result response prediction
 正 确 確 选 選 项 項 答 案 是 为 為 应 應 该 該 最 终 終 所 以 因 此 择 擇 解 え は で す 故"""
 PLAIN = frozenset(f"{NAMES} {THINGS} {LINKS}".split())
@@ -51,9 +51,7 @@ def extract_label(text: str, labels: Iterable[str]) -> str | None:
     >>> extract_label("A cat is a pet, so C.", "ABCDE"), extract_label("Hardly urgent.", ["urgent", "low"])
     ('C', None)
     """
-    text, choices = split_thought(text)[1], sorted(dict.fromkeys(labels), key=len, reverse=True)
-    if (field := answer_field(text)) is not None:
-        text = field
+    text, choices = in_words(split_thought(text)[1]), sorted(dict.fromkeys(labels), key=len, reverse=True)
     if (bare := bare_label(text, choices)) is not None:
         return bare
     outline = _outline(text, choices)

@@ -12,6 +12,7 @@ from workbench.thoughts import split_thought
 LONGEST_REPAIR = 20_000
 ANSWER_FIELDS = ("final_answer", "answer", "result", "verdict", "label", "category", "sentiment", "choice")
 
+_FENCE = re.compile(r"(?i)[\s`]*(?:json)?[\s`]*")
 _OPENING = re.compile(r"""\{\s*(?:["}]|'[^'\n]{1,80}'\s*:|[A-Za-z_]\w{0,80}:\s*["'\d\[{])""")
 _TOKEN = re.compile(r"""(?s)"(?:[^"\\]|\\.)*+"?|(?<=[\s{\[,:])'(?:[^'\\\n]|\\.)*+'?|[{}]""")
 _STRING = re.compile(r"""(?s)"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?""")
@@ -32,23 +33,32 @@ def extract_json(text: str) -> dict[str, Any] | None:
     meant = [fence for fence in fences if re.match(r"(?i)json|\s|\{", fence)]
     prose = text if len(meant) == len(fences) else "\n".join(text.split("```")[::2])
     for part in (*meant, prose, *fences):
-        if found := next(filter(None, map(_object, _braced(part))), None):
+        spans = [part[start:end] for start, end in _braced(part)]
+        spans.sort(key=lambda span: not re.match(r'\{\s*"', span))  # other keys are more often code
+        if found := next(filter(None, map(_object, spans)), None):
             return found
     return {} if any(re.fullmatch(r"(?i)(?:json)?\s*\{\s*\}\s*", part) for part in (*meant, text)) else None
 
 
-def answer_field(text: str) -> str | None:
-    """What a reply's JSON object gives as its answer: a field that is named so, or its only field.
+def in_words(text: str) -> str:
+    """`text`, with a JSON object's answer field in the object's place.
 
-    >>> answer_field('{"reasoning": "2 x 40", "Final answer": 80}')
-    '80'
+    >>> in_words('So: {"reasoning": "2 x 40", "Final answer": 80}'), in_words('{"team": "bug"}')
+    ('So: \\nThe answer is 80\\n', 'bug')
     """
-    fields = {re.sub(r"\W", "_", key.lower()): value for key, value in (extract_json(text) or {}).items()}
-    name = next((name for name in ANSWER_FIELDS if name in fields), None)
-    if name is None and len(fields) != 1:
-        return None
-    value = fields[name or next(iter(fields))]
-    return value if isinstance(value, str) else json.dumps(value)
+    pieces, done = [], 0
+    for start, end in _braced(text):
+        found = _object(text[start:end]) or {}
+        fields = {re.sub(r"\W", "_", key.lower()): value for key, value in found.items()}
+        is_all = not done and len(text) - (end - start) < 20 and _FENCE.fullmatch(text[:start] + text[end:])
+        names = list(fields) if is_all and len(fields) == 1 else [n for n in ANSWER_FIELDS if n in fields]
+        if names:
+            said = value if isinstance(value := fields[names[0]], str) else json.dumps(value)
+            if is_all:
+                return said
+            pieces += [text[done:start], f"\nThe answer is {said}\n"]
+            done = end
+    return "".join([*pieces, text[done:]])
 
 
 def _object(span: str) -> dict[str, Any] | None:
@@ -67,7 +77,7 @@ def _object(span: str) -> dict[str, Any] | None:
     return mended if isinstance(mended, dict) else None
 
 
-def _braced(text: str) -> Iterator[str]:
+def _braced(text: str) -> Iterator[tuple[int, int]]:
     """The outermost spans that open like a JSON object, so that a part never passes for a broken whole."""
     position = 0
     while start := _OPENING.search(text, position):
@@ -76,5 +86,5 @@ def _braced(text: str) -> Iterator[str]:
             depth += (found[0] == "{") - (found[0] == "}")
             if depth == 0:
                 position = found.end()
-                yield text[start.start() : position]
+                yield start.start(), position
                 break

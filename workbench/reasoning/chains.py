@@ -18,7 +18,7 @@ from workbench.errors import SetupError
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.models.calls import Completion, Text, cut
+from workbench.models.calls import Completion, Text
 from workbench.prompts import Preview, Prompt
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.sampling import answer_key
@@ -121,9 +121,11 @@ class Reasoner(Prompted):
 
     def _own(self, chain: Completion) -> Completion:
         """`chain` without an example that the model went on to invent once it had stated its answer."""
-        own, ran_on = cut(chain.text, self.prompt.stops("chat"))
-        if ran_on and chain.finish_reason != "refusal" and split_reply(own, self.prompt.reply_template)[1]:
-            return Completion(own)
+        for marker in self.prompt.stops("chat") if chain.finish_reason != "refusal" else ():
+            parts = chain.text.split(marker)
+            for count, part in enumerate(parts[:-1], 1):
+                if split_reply(part, self.prompt.reply_template)[1]:
+                    return Completion(marker.join(parts[:count]))
         return chain
 
     def _read(self, stated: str, rationale: str, demos: list[Row]) -> Answer:

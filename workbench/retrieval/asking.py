@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from workbench.answers import extract_phrase
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError, check_count
 from workbench.evidence import Evidence, Hop
@@ -114,7 +115,7 @@ class SelfAsker(Prompted):
 def _first_line(reply: Completion) -> Answer:
     if reply.finish_reason == "length":
         return Answer(status="truncated")
-    said = reply.text.strip().rstrip(".") if reply.finish_reason == "stop" else ""
+    said = (extract_phrase(reply.text) or "").rstrip(".") if reply.finish_reason == "stop" else ""
     return Answer(said or None, "ok" if said else "unparsed")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.answers import normalize_text
+from workbench.answers.phrases import leads_in
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate, metrics
@@ -96,7 +97,7 @@ class Reranker(Reading):
             index, text = asked[0], self._before(DIRECT, "target", _pair(item, asked[1]), demos).rstrip(" ")
             heat = self.temperature if index else 0.0
             [reply] = self.model.generate(text, self.max_tokens, heat, LINE_END, seed=index)
-            return reply.text.strip() if reply.finish_reason == "stop" else ""
+            return "" if reply.finish_reason != "stop" or leads_in(reply.text) else reply.text.strip()
 
         distinct: dict[str, str] = {}
         for said in filter(None, scope.together(draw, list(product(range(self.samples), passages)))):
