@@ -185,7 +185,25 @@ def test_any_text_can_be_read(text):
 
 
 @pytest.mark.parametrize(
-    "piece", ["1", "1,", " ", "\n", "_", "(", '{"', "*", "<<", "answer is ", "one ", "so A ", "#### 1", "a: "]
+    "piece",
+    [
+        "1",
+        "1,",
+        " ",
+        "\n",
+        "_",
+        "(",
+        '{"',
+        "*",
+        "<<",
+        "answer is ",
+        "one ",
+        "so A ",
+        "#### 1",
+        "a: ",
+        "1.000",
+        "^2",
+    ],
 )
 def test_a_reply_that_loops_is_read_quickly(piece):
     text, start = f"x {piece * (50_000 // len(piece))}x", time.process_time()

@@ -216,3 +216,8 @@ def test_double_braces_that_are_meant_as_text_get_none():
 def test_a_template_with_only_double_braces_is_refused_with_both_spellings():
     with pytest.raises(wb.SetupError, match=r"\{\{input\}\}.*write \{input\}"):
         wb.Prompt("Review: {{input}}")
+
+
+@pytest.mark.parametrize("reply", ["1", "1.0"])
+def test_whole_numbers_from_a_column_with_blanks_are_labels_as_typed(reply):
+    assert wb.classify(says(reply), TICKET, pd.Series([1, None, 0]).unique())("x").value == "1"

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench import markup
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import PromptTooLong, SetupError
 from workbench.items import Item, Row, as_item, cell_text, gives_answer_away, rows_of
 from workbench.models import scope
@@ -255,7 +255,7 @@ class Prompt:
     ) -> Preview:
         """Exactly what `model` would be sent for `item`, with `room` tokens to reply. This makes no call."""
         form = self.form(model, scoring)
-        with scope.trace() as log:
+        with scope.trace() as log, showing(self.fields):
             rows = demonstrations(demos, as_item(item))
             if model is None:
                 return Preview(self.render(item, rows, form), form, len(rows), notes=tuple(log.notes))

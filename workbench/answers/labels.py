@@ -18,21 +18,21 @@ THINGS = "review text message ticket email input sentence statement claim questi
 LINKS = """a an the this that it its i my we is s are be d would will as of for to in on into under with about
 so therefore thus hence overall then here based sure final correct right best good most likely appropriate
 clearly definitely think say believe choose pick select give go rate classify classified categorize categorise
-labeled labelled belongs falls fits seems appears looks like expresses scores conclusion tone json customer related
-one letter code star stars team department priority result response prediction
+labeled labelled belongs falls fits seems appears looks like expresses scores conclusion tone json
+customer related very one letter code star stars team department priority result response prediction
 正 确 確 选 選 项 項 答 案 是 为 為 应 應 该 該 最 终 終 所 以 因 此 择 擇 解 え は で す 故"""
 PLAIN = frozenset(f"{NAMES} {THINGS} {LINKS}".split())
 
 # These read a reply's outline, in which each label is written as <its position among the labels>.
 _LABEL = re.compile(r"<(\d+)>")
 _SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]*")
-_CLAUSE_END = re.compile(r"[,;]|\s[-–]\s|—")
+_CLAUSE_END = re.compile(r"[,;]|\s[-–]\s|—|(?<=>) ?[:(](?= ?(?:the|this|it)\b)")
 _REASON = re.compile(r"\b(?:because|since|given|based on|due to|as (?:it|the|there))\b[^,;]*")
 _CONTRAST = re.compile(r"(?:\b(?:it|this) (?:is not|isn't)|\bnot) (?:an? )?<\d+>(?= ?[,;]|$)")
 _CONCLUDES = re.compile(r" ?(?:so|therefore|thus|hence|overall|i (?:choose|pick))\b")
 _EXPLAINS = re.compile(r" ?(?:the|this|it|there)\b")
 _NAMED = re.compile(rf"\b(?:{NAMES.replace(' ', '|')})(?: is| ?:)|答 案|正 解")
-_IN_PASSING = re.compile(r"\b(?:the|some|any) <\d+> (?=\w)|\bnot <\d+>")
+_IN_PASSING = re.compile(r"\b(?:the|some|any|no) <\d+> (?=\w)|\bnot <\d+>")
 _NEXT_EXAMPLE = re.compile(rf"\n ?(?:q|{THINGS.replace(' ', '|')}):")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
@@ -70,7 +70,7 @@ def extract_label(text: str, labels: Iterable[str]) -> str | None:
 
 def bare_label(text: str, labels: Iterable[str]) -> str | None:
     """The label that is all of `text`, but for letter case and the marks around it."""
-    for form in (str.strip, lambda s: s.strip(" \n\t.*`\"'()").casefold()):
+    for form in (str.strip, lambda s: s.strip(" \n\t.*`\"'()").casefold().removesuffix(".0")):
         said = form(text)
         if exact := [label for label in labels if form(label) == said != ""]:
             return exact[0]

@@ -80,6 +80,7 @@ SPELLINGS: tuple[Rule, ...] = (
     (rf"(?<=\d) ?(?:[x×*·⋅]|\\times|\\cdot) ?10 ?{_EXPONENT}", lambda found: f"e{found[1] or found[2]}"),
     (rf"(?<!\^){_DECIMAL} ?{_EXPONENT}(?!\^)", _power),
     (r"(?<=[a-z])(\}?)\^\{?-?\d\}?", r"\1"),
+    (r"(?<!\d)\d+(?::\d+)+", NO_VALUE),  # a time or a ratio
     (r"\\pi\b|π|(?<=\d) ?pi\b", f"*{NO_VALUE}"),
     (r"\\?sqrt|[√∛]|\b(?:square|cube) root of|\\(?:log|ln|sin|cos|tan)(?![a-z])|分[之の]", f"*{NO_VALUE}^"),
     # Scripts without spaces
@@ -94,7 +95,7 @@ SPELLINGS: tuple[Rule, ...] = (
 def plain_numbers(text: str) -> str:
     """`text` in lower case, with each of its numbers in a form that `NUMBER` matches.
 
-    >>> plain_numbers("1.250,75 or 6 × 10⁴")
+    >>> plain_numbers("1.250,75 or 6 x 10⁴")
     '1250.75 or 6e4'
     """
     text = unicodedata.normalize("NFKC", _applied(CHARACTERS, text))

@@ -19,6 +19,7 @@ CIRCUMSTANCE = re.compile(r"\b(?:in|for|of|per|on|over|from|at|than|the|all|each
 RESULT = re.compile(
     r"\b(?:is|are|was|were|be|equals|total of|left with) (?:about |approximately )?$|[是为為] $"
 )
+OR = re.compile(r"%? or ")
 OPERATOR = r"(?:[+×÷·±^]|\\(?:times|cdot|div|pm)\b)"
 OPERATOR_AFTER = re.compile(
     rf"[)}}]* ?(?:(?:{OPERATOR}|\*(?!\*)|/|(?<= )- ) ?[-({{*]*[\d\\]|\^|-[\d ]*\*{NO_VALUE})"
@@ -41,7 +42,7 @@ def extract_number(text: str) -> float | None:
     afterword = AFTERWORD.search(text)
     match = _answer_in(text[: afterword.start()]) if afterword else None
     match = match or _answer_in(text)
-    value = value_of(match) if match and not _is_operand(match) else math.nan
+    value = value_of(match) if match and not (_is_operand(match) or _is_hedged(match)) else math.nan
     return value if math.isfinite(value) else None
 
 
@@ -104,3 +105,13 @@ def _is_operand(number: re.Match[str]) -> bool:
     """Whether `number` is only a part of an expression that the reply did not work out."""
     after = number.string[number.end() : number.end() + 24]
     return bool(OPERATOR_AFTER.match(after) or OPERATOR_BEFORE.search(before(number)))
+
+
+def _is_hedged(number: re.Match[str]) -> bool:
+    """Whether the reply offers another value too: "5 or 6", but not "0.5 or 50%"."""
+    if not (joint := OR.match(number.string, number.end())):
+        return False
+    other, value = NUMBER.match(number.string, joint.end()), value_of(number)
+    return other is not None and not any(
+        math.isclose(value * scale, value_of(other), rel_tol=0.01) for scale in (1, 100, 0.01)
+    )

@@ -13,7 +13,7 @@ import pandas as pd
 
 from workbench.answers import extract_number
 from workbench.answers.phrases import undecorated
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import SetupError
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
@@ -78,7 +78,7 @@ class Reasoner(Prompted):
 
     def preview(self, item: "str | Item") -> Preview:
         """Exactly what the first call would send for `item`. This makes no call."""
-        with scope.trace() as log:
+        with scope.trace() as log, showing(self.prompt.fields):
             text, shots = self._fit(as_item(item), demonstrations(self.demos, as_item(item)))
         text, model = continued(text, self.trigger, self.prompt.gap), self.model
         sizes = shots, model.count_tokens(text), model.exact_counts

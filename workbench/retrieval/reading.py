@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from workbench.answers import normalize_text
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import PromptTooLong, SetupError, check_count
 from workbench.evidence import Evidence, Passage
 from workbench.items import Item, Row, as_item, cell_text
@@ -135,7 +135,7 @@ class Reader(Reading):
     def preview(self, item: "str | Item") -> Preview:
         """Exactly what would be sent for `item`. This searches, but makes no call."""
         fields = as_item(item)
-        with scope.trace() as log:
+        with scope.trace() as log, showing(self.prompt.fields):
             shown = self._shown(fields, self.search(fields["input"])).passages
         preview = self._answerer.preview(fields | {"evidence": joined(shown)})
         return replace(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import calibration
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import ModelError, SetupError
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
@@ -51,7 +51,9 @@ class Classifier(Prompted):
     def preview(self, item: "str | Item") -> Preview:
         """Exactly what would be sent for `item`. A server is asked, once, whether it can score."""
         fields, scoring = as_item(item), self._scoring()
-        prompt, room = self._setting(fields, [] if scoring else demonstrations(self.demos, fields), scoring)
+        with showing(self.prompt.fields):
+            demos = [] if scoring else demonstrations(self.demos, fields)
+        prompt, room = self._setting(fields, demos, scoring)
         return prompt.preview(item, self.demos, self.model, scoring=scoring, room=room)
 
     def _setting(self, item: Item, demos: list[Row], scoring: bool) -> tuple[Prompt, int]:
@@ -137,6 +139,17 @@ def _likeliest(probs: dict[str, float], method: str) -> Answer:
     return Answer(max(probs, key=probs.__getitem__), probs=probs, method=method)
 
 
+def _names(labels: Iterable[object]) -> tuple[str, ...]:
+    """The labels as text. pandas reads a column of whole numbers with a blank in it as floats.
+
+    >>> _names([1.0, math.nan, 0.0]), _names([1.0, 1.5])
+    (('1', '0'), ('1.0', '1.5'))
+    """
+    given = [label for label in labels if cell_text(label).strip()]
+    whole = [int(label) for label in given if isinstance(label, float) and label.is_integer()]
+    return tuple(dict.fromkeys(cell_text(name).strip() for name in (whole if whole == given else given)))
+
+
 def classify(
     model: Model,
     prompt: Prompt | str,
@@ -157,7 +170,7 @@ def classify(
     prompt = checked_prompt(model, prompt, demos)
     if isinstance(labels, str):
         raise SetupError(f"labels={labels!r} is one text. Pass a list, such as ['yes', 'no'].")
-    names = tuple(dict.fromkeys(filter(None, (cell_text(label).strip() for label in labels))))
+    names = _names(labels)
     if not 2 <= len(names) <= MAX_LABELS:
         raise SetupError(
             f"classify needs from 2 to {MAX_LABELS:,} different labels, and got {len(names):,}. "
