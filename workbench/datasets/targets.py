@@ -86,7 +86,11 @@ def label_key(text: str) -> str:
     ('card lost', '1', '1.10')
     """
     key = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", key)
+    return whole_number(key)
+
+
+def whole_number(text: str) -> str:
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 
 def one_spelling(targets: list[str], name: str) -> list[str]:

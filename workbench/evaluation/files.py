@@ -1,34 +1,101 @@
-"""Writing files: whole or not at all, and spreadsheets to hand on."""
+"""Writing files: whole or not at all, never over a user's own, and spreadsheets to hand on."""
 
 import csv
+import io
 import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from workbench import paths
+from workbench.datasets import provenance
 from workbench.errors import SetupError
+from workbench.evaluation import overwriting
 from workbench.items import cell_text
 
-XLSX_CELL = 32_767
+XLSX_CELL, XLSX_COLUMNS, XLSX_ROWS = 32_767, 16_384, 1_048_576
+EXACT_BELOW = 10**15
+"""A spreadsheet keeps 15 digits of a number."""
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"-\d+(\.\d+)?")
+_NUMBER = re.compile(r"-\d+([.,]\d+)*%?")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
+    """A file to write, which takes the place of `path` only once it is whole. A link stays a link."""
+    path = path.expanduser().resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         yield draft
+        if path.is_file():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path, kind: str) -> Iterator[Path]:
+    """As `replacing`, for a path that the user names. It replaces only earlier output of this `kind`."""
+    path = path.expanduser()
+    overwriting.check_replaceable(path, kind)
+    with replacing(path) as draft:
+        yield draft
+        overwriting.before_replacing(path, draft, kind)
+
+
+def check_export(examples: pd.DataFrame, path: Path) -> str:
+    """The kind of file that `path` names, if `examples` may be exported to it."""
+    if (kind := path.suffix.lower()[1:]) not in ("csv", "xlsx"):
+        raise SetupError(f"Cannot export to {path.name!r}. End the name with .csv or .xlsx.")
+    if provenance.facts(examples).get("file") == paths.place_of(path):
+        raise SetupError(f"These rows were read from {path}, which was left as it is. Choose another name.")
+    overwriting.check_replaceable(path.expanduser(), kind)
+    return kind
+
+
+def export(examples: pd.DataFrame, results: pd.DataFrame, path: Path) -> Path:
+    """Write the user's own columns as they were given, and the `results` after them."""
+    kind = check_export(examples, path)
+    taken = {*examples.columns, *provenance.facts(examples).get("columns", {}).values()}
+    added = {free_name(name, "model", taken): results[name].to_numpy(dtype=object) for name in results}
+    table = provenance.as_given(
+        examples.assign(**{name: pd.Series(cells, examples.index, object) for name, cells in added.items()})
+    )
+    rows = [[_cell(value) for value in row] for row in (table.columns, *table.astype(object).to_numpy())]
+    content = _csv(rows) if kind == "csv" else _xlsx(rows)
+    with writing(path, kind) as draft:
+        draft.write_bytes(content)
+    return path
+
+
+def free_name(name: str, remark: str, taken: set[Any]) -> str:
+    """
+    >>> free_name("answer", "model", {"answer"}), free_name("score", "model", {"answer"})
+    ('answer (model)', 'score')
+    """
+    while name in taken:
+        name = f"{name} ({remark})"
+    return name
+
+
+def _cell(value: Any) -> str | float:
+    """A number that a spreadsheet can hold, or text that UTF-8 can: a reply may end in half a character."""
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, int | float) and abs(value) < EXACT_BELOW:
+        return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return cell_text(value).encode(errors="replace").decode()
 
 
 def _defused(cell: Any) -> Any:
@@ -42,29 +109,26 @@ def _defused(cell: Any) -> Any:
     )
 
 
-def _cell(value: Any) -> Any:
-    """A number, or text that UTF-8 can hold: a reply may end in half of a character."""
-    return value if isinstance(value, int | float) else cell_text(value).encode(errors="replace").decode()
+def _csv(rows: list[list[str | float]]) -> bytes:
+    text = io.StringIO()
+    # All text is quoted, so that no choice of separator can start a cell in the middle of it.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_defused, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")
 
 
-def export(table: pd.DataFrame, path: Path) -> Path:
-    kind = path.suffix.lower()
-    if kind not in (".csv", ".xlsx"):
-        raise SetupError(f"Cannot export to {path.name!r}. End the name with .csv or .xlsx.")
-    cells = table.map(_cell)
-    if kind == ".xlsx" and cells.map(lambda cell: len(str(cell)) > XLSX_CELL).any(axis=None):
+def _xlsx(rows: list[list[str | float]]) -> bytes:
+    from xlsxwriter import Workbook
+
+    if any(len(str(cell)) > XLSX_CELL for row in rows for cell in row):
         raise SetupError(
             f"A cell is longer than the {XLSX_CELL:,} characters that xlsx holds. Export to .csv."
         )
-    with replacing(path) as draft, draft.open("wb") as file:
-        if kind == ".csv":
-            # All text is quoted, so that no choice of separator can start a cell in the middle of it.
-            cells.map(_defused).rename(columns=_defused).to_csv(
-                file, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC
-            )
-        else:
-            with pd.ExcelWriter(file, engine="xlsxwriter") as writer:
-                sheet = writer.book.add_worksheet("results")
-                sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else 0)
-                cells.to_excel(writer, sheet_name="results", index=False)
-    return path
+    if len(rows) > XLSX_ROWS or len(rows[0]) > XLSX_COLUMNS:
+        raise SetupError(f"xlsx holds {XLSX_ROWS:,} rows and {XLSX_COLUMNS:,} columns. Export to .csv.")
+    content = io.BytesIO()
+    with Workbook(content, {"in_memory": True}) as book:
+        sheet = book.add_worksheet("results")
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else 0)
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    return content.getvalue()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from workbench.errors import SetupError
 from workbench.evaluation import comparing
-from workbench.evaluation.files import replacing
+from workbench.evaluation.files import writing
 from workbench.evaluation.runs import Result, Run
 from workbench.items import cell_text, rows_of
 
@@ -111,7 +111,7 @@ def report(
         *_items(listed),
         "</html>",
     ]
-    with replacing(path) as draft:
+    with writing(path, "report") as draft:
         draft.write_bytes("\n".join(page).encode(errors="replace"))
     return path
 

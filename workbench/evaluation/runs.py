@@ -284,8 +284,8 @@ class Run:
         return stored.save(self, Path(path))
 
     def export(self, path: str | Path) -> Path:
-        """Write `table` as .csv or .xlsx. No cell will run as a formula."""
-        return files.export(self.table, Path(path))
+        """Write your own columns, then the results, as .csv or .xlsx. No cell will run as a formula."""
+        return files.export(self.examples, self.table[list(COLUMNS)], Path(path))
 
     def format(self, value: float, signed: bool = False) -> str:
         """A score or a difference of scores: in points for right-or-wrong metrics, else as it is."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import SetupError
-from workbench.evaluation.files import replacing
+from workbench.evaluation.files import replacing, writing
 from workbench.evidence import Evidence, Step
 from workbench.models.calls import Call
 from workbench.solvers import Answer
@@ -44,7 +44,7 @@ def save(run: "Run", path: Path) -> Path:
         "examples": run.examples.to_dict("split"),
         "results": run.results,
     }
-    with replacing(path) as draft:
+    with writing(path, "run") as draft:
         draft.write_text(json.dumps(_plain(stored)), encoding="utf-8")
     return path
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.errors import SetupError
-from workbench.evaluation.files import replacing
+from workbench.evaluation.files import writing
 
 FORMAT = 1
 
@@ -18,7 +18,7 @@ Arrays = dict[str, NDArray[Any]]
 
 def save(path: str | Path, kind: str, about: dict[str, Any], arrays: Arrays) -> Path:
     header = json.dumps({"kind": f"workbench {kind}", "format": FORMAT, "about": about})
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
+    with writing(Path(path), "arrays") as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, header=header, **arrays)
     return Path(path)
 

@@ -45,6 +45,8 @@ def write(folder: Path, adapter: Adapter, training: Training) -> None:
         raise SetupError(
             f"{folder} holds a model, which an adapter beside it would change. Name a new folder."
         )
+    if (folder / CONFIG).exists() and not (folder / HISTORY).exists():
+        raise SetupError(f"{folder} holds an adapter that workbench did not save. Name a new folder.")
     history = {"kind": KIND, "format": FORMAT, "adapter": adapter.digest, "training": asdict(training)}
     try:
         # No file takes its place until all three are written.

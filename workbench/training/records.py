@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.errors import SetupError
-from workbench.evaluation.files import replacing
+from workbench.evaluation.files import writing
 from workbench.items import cell_text, require_columns, rows_of
 from workbench.models import calls
 from workbench.models.calls import Text
@@ -84,7 +84,7 @@ def export(records: Iterable[Record], path: str | Path) -> Path:
     Where parts of the last message are not to be learnt, the line also has their spans, as `given`.
     """
     lines = [json.dumps(_as_chat(record), ensure_ascii=False) + "\n" for record in checked(records)]
-    with replacing(file := Path(path).expanduser()) as draft:
+    with writing(file := Path(path).expanduser(), "records") as draft:
         # Half of a character cannot be UTF-8, and becomes the escape that JSON has for it.
         draft.write_bytes("".join(lines).encode(errors="backslashreplace"))
     return file

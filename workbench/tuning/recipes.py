@@ -1,7 +1,7 @@
 """A recipe: a solver's settings, model and examples, as one readable file."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,9 @@ import pandas as pd
 
 from workbench import markup
 from workbench.answers import extract_number
-from workbench.datasets import read_examples
+from workbench.datasets.examples import examples_of
+from workbench.datasets.layouts import chat_column
+from workbench.datasets.tables import Source, read_named_table
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, files
@@ -23,7 +25,7 @@ from workbench.selection.space import Embed
 from workbench.solvers import Answer
 from workbench.tuning import exporting
 from workbench.tuning.adapters import worked
-from workbench.tuning.origins import Origin, origin_of, revive
+from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
 from workbench.tuning.settings import EMBEDDED, FIXED, PER_ITEM, WORKING, Settings
 from workbench.tuning.splitting import columns_shown
 
@@ -48,13 +50,14 @@ class Recipe:
         """Examples that are the same for every item are picked now, and the rest of `pool` is left behind."""
         column = WORKING.get(settings.reasoning)
         if settings.shots and settings.selector in PER_ITEM:
-            rows = rows_of(worked(pool, column) if column else pool)
+            rows = rows_of(worked(pool, column or "target"))
         else:
             rows = demonstrations(settings.demos(pool, embedder), {"input": ""})
             settings = settings.edit(selector=FIXED, shots=len(rows), order="chosen")
         needed = ["input", "target", *columns_shown(pool, settings.prompt), column]
         names = [name for name in dict.fromkeys(needed) if name in pool]
-        table = pd.DataFrame([[cell_text(row[str(name)]) for name in names] for row in rows], columns=names)
+        cells = [[cell_text(row[str(name)]) for name in names] for row in rows]
+        table = pd.DataFrame(cells, columns=names, dtype=object)
         uses = origin_of(embedder or LocalEmbedder()) if settings.selector in EMBEDDED else None
         return cls(settings, table, origin_of(model), uses, (), model, embedder)
 
@@ -67,41 +70,54 @@ class Recipe:
         embedder = self._embedder or (self.embedder_origin and revive(self.embedder_origin, "embedder"))
         return self.settings.build(self.model, self.pool, embedder or None)
 
+    @property
+    def usage(self) -> str:
+        """A line of Python that labels a file with this recipe on any machine. It holds no key."""
+        arguments = ", ".join(['"recipe.json"', *arguments_for(self.model_origin, self._model)])
+        return f'wb.load_recipe({arguments}).label("new.xlsx")'
+
     def label(
         self,
-        table: pd.DataFrame | Sequence[str] | str | Path,
+        table: Source,
         input: str | None = None,
         *,
         to: str | Path | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
         progress: bool | Progress = True,
     ) -> pd.DataFrame:
         """A table, a file or a list of texts, with an `answer` and a `status` for each row.
 
-        `input` names the column to read. `to` is a .csv or .xlsx file to write the result to as well.
+        `input` names the column to read. `to` is a new .csv or .xlsx file to write the result to as well.
         """
-        if to is not None and Path(to).suffix.lower() not in (".csv", ".xlsx"):
-            raise SetupError(f"Cannot write to {Path(to).name!r}. End the name with .csv or .xlsx.")
-        if isinstance(table, list | tuple):
-            table = pd.DataFrame({"input": table})
-        if input is not None or not (isinstance(table, pd.DataFrame) and "input" in table):
-            table = read_examples(cast(Any, table), input, target=False)
-        require_columns(table, "table", "input")
-        run = evaluate(self.solver, table.drop(columns="target", errors="ignore"), progress=progress)
-        made = run.table[["answer", "status", "error"]]
-        values, states = list(made["answer"]), list(made["status"])
-        if self.settings.task == "number":
-            values = [
-                v if v is None or isinstance(v, int | float) else extract_number(str(v)) for v in values
-            ]
-            states = [
-                "unparsed" if s == "ok" and v is None else s for s, v in zip(states, values, strict=True)
-            ]
-        errors = {"error": list(made["error"])} if made["error"].any() else {}
-        kept = table.rename(columns={name: f"{name} (data)" for name in ("answer", "status", *errors)})
-        result = kept.assign(answer=pd.Series(values, table.index, dtype=object), status=states, **errors)
+        text, name = read_named_table(table, sheet, encoding, blank_rows=True)
+        given = table if isinstance(table, pd.DataFrame) else text
         if to is not None:
-            files.export(result, Path(to))
-        return result
+            files.check_export(given, Path(to))
+        ready = input is None and isinstance(table, pd.DataFrame) and "input" in table
+        examples = given if ready and not chat_column(text) else examples_of(text, name, input, False)
+        made = self._labels(examples.drop(columns="target", errors="ignore"), progress)
+        if to is not None:
+            files.export(given, made, Path(to))
+        kept = given.rename(columns={column: files.free_name(column, "data", {*given}) for column in made})
+        return kept.assign(**{column: cells.set_axis(given.index) for column, cells in made.items()})
+
+    def _labels(self, examples: pd.DataFrame, progress: bool | Progress) -> pd.DataFrame:
+        """A row with nothing to show the model is `blank`, and costs no call."""
+        shown = columns_shown(examples, self.settings.prompt) or ["input"]
+        asked = [
+            at for at, row in enumerate(rows_of(examples)) if any(cell_text(row[n]).strip() for n in shown)
+        ]
+        rows: list[tuple[Any, str, str]] = [(None, "blank", "")] * len(examples)
+        results = evaluate(self.solver, examples.iloc[asked], progress=progress).results if asked else ()
+        for at, result in zip(asked, results, strict=True):
+            answer, status = result.answer or Answer(), result.status
+            value = answer.value
+            if self.settings.task == "number" and not isinstance(value, int | float | None):
+                value = extract_number(str(value))
+            rows[at] = value, "unparsed" if status == "ok" and value is None else status, answer.error or ""
+        made = pd.DataFrame(rows, columns=["answer", "status", "error"], dtype=object).astype({"status": str})
+        return made if made["error"].any() else made.drop(columns="error")
 
     def export(self, model: Model | None = None) -> exporting.Export:
         """The prompt as chat messages and as code for the bare `openai` client, for its model or another."""
@@ -126,7 +142,7 @@ class Recipe:
 
     def save(self, path: str | Path) -> Path:
         """Write the file that `wb.load_recipe` reads."""
-        with files.replacing(Path(path)) as draft:
+        with files.writing(Path(path), "recipe") as draft:
             draft.write_bytes(self.to_bytes())
         return Path(path)
 
@@ -141,9 +157,21 @@ class Recipe:
         )
 
 
-def load_recipe(path: str | Path, model: Model | None = None, embedder: Embed | None = None) -> Recipe:
-    """Read a saved recipe. It makes its own model and embedder when they are needed, unless you pass them."""
-    path, advice = Path(path), "Name a file that Recipe.save wrote."
+def load_recipe(
+    path: str | Path,
+    model: Model | None = None,
+    embedder: Embed | None = None,
+    *,
+    base_url: str | None = None,
+    api_key: str | None = None,
+) -> Recipe:
+    """Read a saved recipe. It makes its own model and embedder when they are needed, unless you pass them.
+
+    `base_url` and `api_key` are for its model, if that is on a server. The file holds no key.
+    """
+    path, advice = Path(path).expanduser(), "Name a file that Recipe.save wrote."
+    if model is not None and (base_url or api_key):
+        raise SetupError("A model= has its own address and key. Leave out base_url= and api_key=.")
     if model is not None and not isinstance(model, Model):
         raise SetupError(
             f"model={model!r:.60} is not a model. Pass wb.LocalModel(name) or wb.OpenAIModel(name)."
@@ -161,13 +189,15 @@ def load_recipe(path: str | Path, model: Model | None = None, embedder: Embed | 
                 f"{path} was saved by a newer workbench (format {stored['format']}). Upgrade to open it."
             )
         rows = [dict(row) for row in stored["examples"]]
-        pool = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["input", "target"])
+        pool = pd.DataFrame(rows, dtype=object) if rows else pd.DataFrame(columns=["input", "target"])
         origin, embeds = (
             o and o | {"kind": str(o["kind"]), "name": str(o["name"])}
             for o in (stored["model"], stored["embedder"])
         )
         require_columns(pool, f"examples of {path}", "input", "target")
         settings, evidence = Settings.from_json(stored["settings"]), tuple(map(str, stored["evidence"]))
+        if base_url or api_key:
+            model = revive(origin, "model", base_url, api_key)
         return Recipe(
             settings, pool, origin_of(model) if model else dict(origin), embeds, evidence, model, embedder
         )

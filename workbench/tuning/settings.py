@@ -157,6 +157,8 @@ class Settings:
             return None
         if (column := WORKING.get(self.reasoning)) and (pool := worked(pool, column)).empty:
             raise SetupError(f"No example has a {column} to show. Set shots to 0, or add that column.")
+        if not column and "target" in pool:
+            pool = worked(pool, "target")
         if self.selector == FIXED:
             return pool.head(self.shots)
         options: dict[str, Any] = {} if self.selector in PER_ITEM else {"seed": self.seed}

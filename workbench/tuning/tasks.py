@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from workbench.datasets.targets import whole_number
+from workbench.items import listed
 from workbench.prompts import Prompt, literal
 
 TASKS = {
@@ -21,12 +23,15 @@ _NUMBER = re.compile(r"[-+−]?[$€£]?\d[\d,]*(\.\d+)?%?")
 
 
 def labels_of(targets: Sequence[str]) -> tuple[str, ...]:
-    """Each label once, in its commonest letter case.
+    """Each label once, in its commonest letter case. A blank is no label, and 1.0 is 1.
 
-    >>> labels_of(["bug", "Bug", "bug", "Billing"])
-    ('Billing', 'bug')
+    >>> labels_of(["bug", "Bug", "bug", "Billing", ""]), labels_of(["1.0", "1", "0.0"])
+    (('Billing', 'bug'), ('0', '1'))
     """
-    spelling = {text.casefold(): text for text, _ in reversed(Counter(targets).most_common())}
+    counts = Counter(text for text in targets if text.strip())
+    if all(map(str.isdecimal, (whole_number(text).lstrip("-") for text in counts))):
+        counts = Counter(map(whole_number, counts))
+    spelling = {text.casefold(): text for text, _ in reversed(counts.most_common())}
     return tuple(spelling[key] for key in sorted(spelling))
 
 
@@ -36,12 +41,17 @@ def guess_task(targets: Sequence[str]) -> str:
     ('label', 'number', 'json')
     >>> guess_task(["1", "5", "3"] * 9), guess_task(["Paris", "Rome"])
     ('label', 'exact')
+    >>> guess_task(['["shop", "store"]', "bank", "bank", "bank", ""])
+    'exact'
     """
+    targets = [text for text in targets if text.strip()]
     if not targets:
         return "exact"
     if all(map(_is_object, targets)):
         return "json"
-    kinds = len(labels_of(targets))
+    accepted = [listed(text) if text.startswith("[") else [text] for text in targets]
+    kinds = len(labels_of(targets)) if accepted == [[text] for text in targets] else 0
+    targets = [text for texts in accepted for text in texts[:1]]
     if all(map(_NUMBER.fullmatch, targets)):
         return "label" if 2 <= kinds <= min(10, len(targets) / 4) else "number"
     if 2 <= kinds <= min(MOST_LABELS, 0.7 * len(targets)) and max(map(len, targets)) <= 60:
@@ -55,15 +65,15 @@ def starting_prompt(
     """A plain prompt to improve on. With `context`, it shows that column first."""
     template, instruction = "Question: {input}\nAnswer: {target}", "Answer briefly."
     if task == "label":
-        listed = f" The labels are: {', '.join(labels)}." if 2 <= len(labels) <= 20 else ""
-        template, instruction = "Text: {input}\nLabel: {target}", f"Label the text.{listed}"
+        named = f" The labels are: {', '.join(labels)}." if 2 <= len(labels) <= 20 else ""
+        template, instruction = "Text: {input}\nLabel: {target}", f"Label the text.{named}"
     elif task == "json":
         keys = dict.fromkeys(key for text in filter(_is_object, targets[:50]) for key in json.loads(text))
-        listed = f" with the keys {', '.join(keys)}" if keys else ""
-        template, instruction = "Text: {input}\nJSON: {target}", f"Reply with one JSON object{listed}."
+        named = f" with the keys {', '.join(keys)}" if keys else ""
+        template, instruction = "Text: {input}\nJSON: {target}", f"Reply with one JSON object{named}."
     elif task == "number":
         instruction = "Answer with a number."
-    return Prompt("Context: {context}\n" * context + template, literal(instruction))
+    return Prompt(("Context: {context}\n" if context else "") + template, literal(instruction))
 
 
 def _is_object(text: str) -> bool:
