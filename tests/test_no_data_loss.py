@@ -18,7 +18,7 @@ ID = 1234567890123456789
 ROWS = [
     ["ID", "Team", "status", "Message"],
     [str(ID), "a", "open", "It is late"],
-    ["007", "b", "shut", "=1+1"],
+    ["007", "b", "shut", "I paid twice"],
 ]
 PLAIN = Settings("exact", wb.Prompt())
 POOL = pd.DataFrame({"input": ["x"], "target": ["y"]})

@@ -43,7 +43,7 @@ SAMPLE = Path(__file__).parent / "formats" / "recipe-1.json"
 
 @pytest.fixture(autouse=True)
 def embedder(monkeypatch):
-    monkeypatch.setattr(wb.LocalEmbedder, "_embed", lambda self, texts: by_topic(texts))
+    monkeypatch.setattr(wb.LocalEmbedder, "_embed", lambda self, texts, role: by_topic(texts))
 
 
 def made(solver):

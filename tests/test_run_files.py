@@ -18,7 +18,9 @@ FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "{=A1}", "a;=1"]
 
 
 def echoed(texts):
-    return wb.evaluate(lambda item: item["input"], pd.DataFrame({"input": texts, "target": "x", "=B1": 1}))
+    return wb.evaluate(
+        lambda item: item["input"], pd.DataFrame({"input": texts, "target": "x", "=B1": 1}, dtype=object)
+    )
 
 
 @pytest.mark.parametrize("scorer", [None, lambda text, ending: -len(ending)])
@@ -58,6 +60,15 @@ def test_a_value_that_json_cannot_hold_is_saved_as_text(tmp_path):
         "(1, 2)": [0, 1],
         "lock": str(lock),
     }
+
+
+def test_half_of_a_character_in_a_cell_or_an_error_is_saved_and_shown(tmp_path):
+    def fail(item):
+        if item["input"] != "a":
+            raise ValueError(item["input"])
+
+    run = wb.evaluate(fail, pd.DataFrame({"input": ["a", "\ud83d"]}, dtype=object))
+    assert wb.load_run(run.save(tmp_path / "run.json")).table.error[1] == "ValueError: \ufffd"
 
 
 def test_format_1_still_opens():

@@ -80,6 +80,7 @@ def _targets(table: pd.DataFrame, roles: dict[str, str], name: str, decimal: str
             "and are not scored."
         )
     cells = [cell if filled else "" for cell, filled in zip(cells, asked, strict=True)]
+    cells = targets.with_leading_signs(cells)
     cells = targets.with_decimal_points(cells, name, decimal, known.get("semicolons", False))
     return targets.one_spelling(cells, name)
 

@@ -23,6 +23,16 @@ def row_key(input_: object, target: object) -> str:
     return f"{zlib.crc32(str(input_).encode(errors='replace'))} {target}"
 
 
+def to_store(examples: pd.DataFrame) -> dict[str, Any]:
+    """The facts that an export of these rows needs, and none about the source's other rows."""
+    known = facts(examples)
+    keys = set(map(row_key, examples.get("input", ()), examples.get("target", ())))
+    typed = {key: text for key, text in known.get("typed", {}).items() if key in keys}
+    return (
+        {"columns": known["columns"], "file": known.get("file"), "typed": typed} if "columns" in known else {}
+    )
+
+
 def as_given(examples: pd.DataFrame) -> pd.DataFrame:
     """Examples under their source's names, in its order, with targets as typed. Added columns come last."""
     known = facts(examples)

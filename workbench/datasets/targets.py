@@ -13,6 +13,7 @@ ASSERTION = re.compile(r"(not-)?(is|contains)-[a-z-]+$|[a-z][a-z0-9-]*(\([\d.]+\
 NUMBER = re.compile(
     r"(?P<before>[-+−(]?(?:[A-Z]{0,3}[$€£¥]? ?)[-−]?)(?P<digits>\d(?:[\d.,'’\s]*\d)?)(?P<after>\D{0,12})"
 )
+NEGATIVE = re.compile(r"^\(([$€£¥]?\d[\d.,\s]*[%€]?)\)$|^([$€£¥]?\d[\d.,\s]*)-$")
 WITH_MARK = {
     ".": re.compile(r"(\d+|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d+)?"),
     ",": re.compile(r"(\d+|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?"),
@@ -40,6 +41,18 @@ def without_errors(targets: list[str], name: str) -> list[str]:
             "and are not scored."
         )
     return ["" if ERROR.fullmatch(text) else text for text in targets]
+
+
+def with_leading_signs(targets: list[str]) -> list[str]:
+    """Negative numbers as accountants write them, in a column that has plain numbers too.
+
+    >>> with_leading_signs(["12", "(3.5)", "$40-"]), with_leading_signs(["(1)", "(2)"])
+    (['12', '-3.5', '-$40'], ['(1)', '(2)'])
+    """
+    plain = [NEGATIVE.sub(r"-\1\2", text) for text in targets]
+    numbers = [text for text in targets if NUMBER.fullmatch(text) and not NEGATIVE.match(text)]
+    mostly = 2 * sum(bool(NUMBER.fullmatch(text)) for text in plain) > sum(map(bool, plain))
+    return plain if numbers and mostly else targets
 
 
 def with_decimal_points(targets: list[str], name: str, decimal: str | None, semicolons: bool) -> list[str]:

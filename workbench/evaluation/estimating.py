@@ -15,7 +15,7 @@ from workbench.errors import SetupError
 from workbench.evaluation import metrics
 from workbench.evaluation.running import Progress, each
 from workbench.items import Row, require_columns, rows_of
-from workbench.models import LocalModel, Model, OpenAIModel, cache, scope
+from workbench.models import LocalModel, Model, OpenAIModel, scope
 from workbench.models.calls import Completion, Reply, Score, Text
 from workbench.models.hosted.prices import Usage
 from workbench.models.rehearsing import NOT_RUN
@@ -118,7 +118,7 @@ class Rehearsal:
         return Estimate(new.calls, len(self._cached), new.tokens, new.usd, *doubts)
 
     def _reply(self, model: Model, key: str, prompt: Text, parameters: dict[str, Any]) -> dict[str, Any]:
-        if model.cache and (found := cache.lookup(key)):
+        if found := model._stored(key, prompt):
             self._cached.add(key)
             return dict(found[0], source=found[1])
         rough = self._rough or not model.exact_counts

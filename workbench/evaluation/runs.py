@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench import markup
+from workbench.datasets.cells import whole_characters
 from workbench.errors import ModelError, SetupError, Stopped
 from workbench.evaluation import files, identity, metrics, provenance, stats, stored, units
 from workbench.items import Item, cell_text, item_numbers, rows_of
@@ -232,7 +233,7 @@ class Run:
             status=[result.status for result in self.results],
             tokens=[answer.tokens for answer in answers],
             seconds=[round(result.seconds, 3) for result in self.results],
-            error=[answer.error or "" for answer in answers],
+            error=[whole_characters(answer.error or "") for answer in answers],
         )
 
     def rescore(self, metric: str | metrics.Metric) -> "Run":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from workbench.datasets import provenance
 from workbench.errors import SetupError
 from workbench.evaluation.files import replacing, writing
 from workbench.evidence import Evidence, Step
@@ -41,7 +42,7 @@ def save(run: "Run", path: Path) -> Path:
         "kind": KIND,
         "format": FORMAT,
         "run": {name: getattr(run, name) for name in ABOUT},
-        "examples": run.examples.to_dict("split"),
+        "examples": run.examples.to_dict("split") | {"source": provenance.to_store(run.examples)},
         "results": run.results,
     }
     with writing(path, "run") as draft:
@@ -62,10 +63,16 @@ def _answer(stored: dict[str, Any]) -> Answer:
 def _table(stored: dict[str, Any]) -> pd.DataFrame:
     index = pd.Index([tuple(label) if isinstance(label, list) else label for label in stored["index"]])
     columns = zip(stored["columns"], zip(*stored["data"], strict=True), strict=True)
+    table = pd.DataFrame({name: _column(cells, index) for name, cells in columns})
+    return provenance.noting(table, **stored["source"]) if stored.get("source") else table
+
+
+def _column(cells: tuple[Any, ...], index: pd.Index) -> pd.Series:
     # Whole numbers beside a blank would turn into floats, and then no longer pair with their own rows.
-    return pd.DataFrame(
-        {name: pd.Series(cells, index, dtype=object if None in cells else None) for name, cells in columns}
-    )
+    try:
+        return pd.Series(cells, index, dtype=object if None in cells else None)
+    except UnicodeError:  # a column of text cannot hold half of a character
+        return pd.Series(cells, index, dtype=object)
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
