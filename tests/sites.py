@@ -21,6 +21,9 @@ def wiki(params):
     if params.get("list") == "search":
         if len(params["srsearch"]) > 300:
             return {"error": {"code": "cirrussearch-query-too-long", "info": "Too long."}}
+        if params.get("srwhat") == "nearmatch":
+            near = [title for title in (*ARTICLES, *REDIRECTS) if title.lower() == params["srsearch"].lower()]
+            return {"query": {"search": [{"ns": 0, "title": title} for title in near]}}
         titles = ["Vell", "River Vell", "Gone", *ARTICLES] if "vell" in params["srsearch"].lower() else []
         hits = [{"ns": 0, "title": title} for title in dict.fromkeys(titles)]
         return {"query": {"searchinfo": {"totalhits": len(hits)}, "search": hits[: int(params["srlimit"])]}}

@@ -101,6 +101,11 @@ def test_no_article_is_none(wiki, title):
     assert wiki.page(title) is None
 
 
+@pytest.mark.parametrize("title", ["river vell", "VELL (River)"])
+def test_a_page_is_found_in_any_letter_case(wiki, title):
+    assert wiki.page(title).startswith("The Vell is a river")
+
+
 def test_titles(wiki):
     assert wiki.titles("vell", 2) == wiki.titles("vell " * 100, 2) == ["Vell", "River Vell"]
 

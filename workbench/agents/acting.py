@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import get_args
 
-from workbench.agents.actions import parse_action, parse_reply
+from workbench.agents.actions import parse_action, parse_reply, without_open_input
 from workbench.agents.environment import Task, Thoughts, check_task
 from workbench.agents.episode import THINK, Episode, is_thought
 from workbench.agents.transcript import Transcript
@@ -153,6 +153,8 @@ class Agent(Prompted):
         def write(begun: str, *stop: str) -> str:
             stop = (*STOPS, *stop, *self.prompt.stops("chat"))
             [reply] = self.model.generate(prompt(begun), self.max_tokens, stop=stop)
+            if reply.finish_reason == "length":
+                return without_open_input(reply.text)
             return "" if reply.finish_reason == "refusal" else reply.text
 
         if self.thoughts == "dense" and thought is None:
@@ -161,7 +163,9 @@ class Agent(Prompted):
                 return thought, str(action)
         begun = script.begun(number, thought)
         if not self.choose:
-            return thought or "", write(begun, ACTION)
+            said = write(begun, ACTION)
+            # A verb alone was stopped at the "Action Input:" that holds its argument.
+            return thought or "", write(begun) if said.strip("`* \n").lower() in self.task.verbs else said
         options = self._options(episode)
         scores = self.model.score(prompt(begun), [f" {option}" for option in options])
         best, _ = max(zip(options, scores, strict=True), key=lambda pair: pair[1].logprob)

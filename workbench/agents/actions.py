@@ -1,12 +1,23 @@
 """Reading a reply: its thought and its first action. Whatever it says after that is invented."""
 
-import re
+import json
+from contextlib import suppress
 from typing import NamedTuple
 
-_ACTION = re.compile(r"\bAction ?\d*\**:\**|(?im:^[*# ]{0,3}action ?\d*\**:\**)")
-_OBSERVATION = re.compile(r"\bObservation ?\d*\**:|(?im:^[*# ]{0,3}observation ?\d*\**:)")
+import regex
+
+from workbench.tools.arguments import sole_value, unfenced
+
+_ACTION = regex.compile(r"\bAction ?\d*\**:\**|(?im:^[*# ]{0,3}action ?\d*\**:\**)")
+_OBSERVATION = regex.compile(r"\bObservation ?\d*\**:|(?im:^[*# ]{0,3}observation ?\d*\**:)")
 # Only a first word may stand apart from its bracket. In "it is [sic]", "is" is no verb.
-_OPENING = re.compile(r"\A\W*(\w+) +\[|\b(\w+)\[")
+_OPENING = regex.compile(r"\A\W*(\w+) +\[|\b(\w+)\[")
+_INPUT = regex.compile(r"(?i)\baction[ _\d]*input[ \d]*\**:\**")
+_NAMED = regex.compile(rf"\A\W*(\w+)\W*{_INPUT.pattern}")
+_NEXT_STEP = regex.compile(r"(?im)^[*# ]{0,3}(?:thought|action|final answer) ?\d*\**:")
+_CALLED = regex.compile(r"\A\W*(\w+)\(")
+_QUOTE_OR_BRACKET = regex.compile(r"""(?<!\w)(?:"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*')|[()]""")
+_JSON_KEYS = (("action", "action_input"), ("name", "arguments"), ("name", "parameters"))
 
 
 class Action(NamedTuple):
@@ -18,17 +29,52 @@ class Action(NamedTuple):
 
 
 def _own(reply: str) -> str:
-    return _OBSERVATION.split(reply, maxsplit=1)[0]
+    return str(_OBSERVATION.split(reply, maxsplit=1)[0])
 
 
 def parse_action(text: str) -> Action | None:
-    """The first `verb[argument]`. One whose bracket never closes may have been cut short, and is none.
+    """The first `verb[argument]`, or the same in a form that models learn elsewhere.
+
+    One whose bracket never closes may have been cut short, and is none.
 
     >>> print(parse_action("**Python[sum([1, 2])]** and then finish[3]"))
     python[sum([1, 2])]
     >>> print(parse_action("finish[19"))
     None
+    >>> print(parse_action("price\\nAction Input: tea"), parse_action('finish(answer="3")'))
+    price[tea] finish[3]
     """
+    own = _own(text)
+    if named := _NAMED.match(own):
+        return _action(named[1], unfenced(_NEXT_STEP.split(own[named.end() :], maxsplit=1)[0]))
+    if called := _CALLED.match(own):
+        depth = 1
+        for mark in _QUOTE_OR_BRACKET.finditer(own, called.end()):
+            depth += {"(": 1, ")": -1}.get(mark[0], 0)
+            if not depth:
+                return _action(called[1], own[called.end() : mark.start()])
+        return None
+    return _in_json(own) or _in_brackets(text)
+
+
+def _action(verb: str, argument: str) -> Action:
+    """A tool reads its own quotes and names, but they are no part of an answer."""
+    verb, argument = verb.lower(), argument.strip()
+    return Action(verb, sole_value(argument) if verb == "finish" else argument)
+
+
+def _in_json(text: str) -> Action | None:
+    with suppress(ValueError, RecursionError):
+        call, _ = json.JSONDecoder().raw_decode(unfenced(text))
+        for verb, argument in _JSON_KEYS:
+            if isinstance(call, dict) and {verb, argument} <= call.keys():
+                given = call[argument]
+                written = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+                return _action(str(call[verb]), written)
+    return None
+
+
+def _in_brackets(text: str) -> Action | None:
     opening = _OPENING.search(text)
     if not opening or opening.start() >= len(_own(text)):
         return None
@@ -38,6 +84,11 @@ def parse_action(text: str) -> Action | None:
         if not depth:
             return Action((opening[1] or opening[2]).lower(), text[opening.end() : end].strip())
     return None
+
+
+def without_open_input(reply: str) -> str:
+    """A reply that was cut short, up to any "Action Input:", as no bracket shows whether that is whole."""
+    return reply if _OBSERVATION.search(reply) else str(_INPUT.split(reply, maxsplit=1)[0])
 
 
 def first_line(reply: str) -> str:

@@ -1,8 +1,8 @@
 """An environment of pages, with ReAct's three actions: search, lookup and finish (Yao et al. 2023)."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Protocol, runtime_checkable
 
 from workbench.agents.environment import Environment, Outcome
@@ -12,6 +12,7 @@ from workbench.items import Item, cell_text, fingerprint
 from workbench.retrieval.cutting import Document, cut
 from workbench.retrieval.indexes import bm25
 from workbench.retrieval.passages import Corpus
+from workbench.retrieval.words import begins_a_word, title_key
 
 SHOWN, SIMILAR = 5, 5
 QUOTES = "\"'“”‘’ "
@@ -28,31 +29,26 @@ def _title(passage: Passage) -> str:
     return passage.title or passage.source or passage.text[:30]
 
 
-def _loosely(title: str) -> str:
-    """
-    >>> _loosely("the  Grey Petrel?")
-    'grey petrel'
-    """
-    return fingerprint(title).removeprefix("the ")
-
-
 class CorpusPages:
     """A corpus as pages: one for each title or, where documents have none, for each source."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._index = bm25(corpus)
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
-        self._alike: dict[str, str] = {}
         for passage in corpus:
             self._texts[_title(passage)].append(passage.text)
-            self._alike.setdefault(_loosely(_title(passage)), _title(passage))
+        self._any_case = {fingerprint(title): title for title in reversed(self._texts)}
+        self._alike = {title_key(title): title for title in reversed(self._texts)}
 
     def page(self, title: str) -> str | None:
-        known = title if title in self._texts else self._alike.get(_loosely(title))
+        near = self._any_case.get(fingerprint(title)) or self._alike.get(title_key(title))
+        known = title if title in self._texts else near
         return None if known is None else "\n\n".join(self._texts[known])
 
     def titles(self, query: str, k: int = SIMILAR) -> list[str]:
-        return list(dict.fromkeys(map(_title, self._index(query, 10 * k))))[:k]
+        """Those of the pages that share words with `query` or, failing that, those spelt like it."""
+        found = list(dict.fromkeys(map(_title, self._index(query, 10 * k))))[:k]
+        return found or [self._alike[key] for key in get_close_matches(title_key(query), self._alike, k, 0.8)]
 
 
 def finish(answer: str, labels: Sequence[str] = ()) -> Outcome:
@@ -80,7 +76,7 @@ class Encyclopaedia(Environment):
 
     def options(self) -> list[str]:
         endings = [f"finish[{label}]" for label in self._labels] or ["finish["]
-        return ["search[", *["lookup["] * bool(self._sentences), *endings]
+        return ["search[", "lookup[", *endings] if self._sentences else ["search[", *endings]
 
     def _open(self, sentences: list[str]) -> None:
         self._sentences, self._word, self._cursor = sentences, "", 0
@@ -89,8 +85,11 @@ class Encyclopaedia(Environment):
         unquoted = title.strip(QUOTES)
         text = self._pages.page(title) or (self._pages.page(unquoted) if unquoted != title else None)
         if not text:
-            similar = "; ".join(self._pages.titles(unquoted, SIMILAR))
-            return Outcome(f"Could not find {title}. Similar: {similar or 'none'}.", error=True)
+            similar = self._pages.titles(unquoted, SIMILAR)
+            near = (self._pages.page(one) for one in similar if title_key(one) == title_key(title))
+            if not (text := next(filter(None, near), None)):
+                listed = "; ".join(similar) or "none"
+                return Outcome(f"Could not find {title}. Similar: {listed}.", error=True)
         self._open([passage.text for passage in cut(Document(title, text), sentences=1)])
         return Outcome(" ".join(self._sentences[: self._shown]))
 
@@ -99,8 +98,7 @@ class Encyclopaedia(Environment):
             return Outcome("No page is open. Search first.", error=True)
         if word.casefold() != self._word:
             self._word, self._cursor = word.casefold(), 0
-        begins = re.compile(f"(?<![a-z]){re.escape(self._word)}")  # "died" is not in "studied"
-        found = [sentence for sentence in self._sentences if begins.search(sentence.casefold())]
+        found = [sentence for sentence in self._sentences if begins_a_word(word, sentence)]
         if self._cursor == len(found):
             return Outcome("No more results.")
         self._cursor += 1

@@ -4,12 +4,12 @@ A small model needs demonstrations to keep the format, and we have none of the u
 is followed by the names of its tools, and the demonstrations come with tools of their own.
 """
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 import pandas as pd
+import regex
 
 from workbench.agents.encyclopaedia import finish
 from workbench.agents.environment import Environment, Outcome, Task
@@ -41,7 +41,7 @@ def _forms(tools: Mapping[str, Tool]) -> dict[str, str]:
 def _task(tools: Iterable[Tool | Callable[..., Any]]) -> Task:
     named: dict[str, Tool] = {}
     for each in (one if isinstance(one, Tool) else tool(one) for one in tools):
-        verb = re.sub(r"\W+", "_", each.name.lower())
+        verb = regex.sub(r"\W+", "_", each.name.lower())
         if verb in (*named, "finish", THINK):
             raise SetupError(f'The name {verb} is taken. Pass that tool as tools.tool(function, name="…").')
         named[verb] = each

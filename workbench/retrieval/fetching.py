@@ -13,7 +13,8 @@ from workbench.evidence import Passage
 from workbench.models import cache, scope
 from workbench.models.hosted.faults import retry_after
 from workbench.retrieval.cutting import Document, cut
-from workbench.retrieval.indexes import tfidf, words
+from workbench.retrieval.indexes import tfidf
+from workbench.retrieval.words import words
 
 T = TypeVar("T")
 

@@ -1,12 +1,9 @@
 """Retrievers over a corpus: by shared words (TF-IDF, BM25), by meaning (dense), and by both (hybrid)."""
 
-import re
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +15,7 @@ from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.models.embeddings import LocalEmbedder, Vectors
 from workbench.retrieval.passages import Corpus, is_blank
+from workbench.retrieval.words import words
 from workbench.selection.space import Embed, embed, ranking
 
 Hits = Iterable[tuple[int, float]]
@@ -25,27 +23,6 @@ Hits = Iterable[tuple[int, float]]
 
 FUSED = 50
 """How many of each retriever's passages a hybrid weighs."""
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_WORD = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[\u3040-\u30ff\u3400-\u9fff]")
-
-
-@cache
-def _stop_words() -> frozenset[str]:
-    from bm25s.stopwords import STOPWORDS_EN_PLUS
-
-    return frozenset(STOPWORDS_EN_PLUS)
-
-
-def words(text: str) -> list[str]:
-    """What TF-IDF and BM25 match on.
-
-    >>> words("Who was Henry V's ﬁrst WIFE?")
-    ['henry', 'v', 'first', 'wife']
-    """
-    common = _stop_words()
-    return [
-        word for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()) if word not in common
-    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

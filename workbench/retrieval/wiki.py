@@ -17,6 +17,7 @@ from workbench.evidence import Passage
 from workbench.retrieval import fetching
 from workbench.retrieval.cutting import Document
 from workbench.retrieval.passages import is_blank
+from workbench.retrieval.words import title_key
 
 T = TypeVar("T")
 
@@ -59,9 +60,16 @@ class Wikipedia:
         return self._query(_titles, list="search", srsearch=search, srlimit=str(min(k, MOST_TITLES)))[:k]
 
     def page(self, title: str) -> str | None:
-        """An article as plain text, after any redirect. None for a missing or a disambiguation page."""
-        article = self._article(title)
+        """An article as plain text, in any letter case. None for a missing or a disambiguation page."""
+        article = self._article(title) or self._near(title)
         return article.text if article else None
+
+    def _near(self, title: str) -> Document | None:
+        """MediaWiki itself ignores the case of a title's first letter, and of no other."""
+        if title[1:].lower() == title[1:].upper() or len(title) > LONGEST_QUERY:
+            return None
+        found = self._query(_titles, list="search", srwhat="nearmatch", srsearch=title, srlimit="1")
+        return self._article(found[0]) if found and title_key(found[0]) == title_key(title) else None
 
     def _article(self, title: str) -> Document | None:
         if is_blank(title, 1) or "|" in title:  # no title has a bar, which would ask for two pages

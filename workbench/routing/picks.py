@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -118,5 +118,6 @@ def run_tools(tools: Sequence[Tool], question: str) -> tuple[Step, ...]:
     """Each tool gets the question, followed by what the tools before it gave."""
     steps: list[Step] = []
     for tool in tools:
-        steps.append(tool.run("\n".join([question, *(step.observation for step in steps)])))
+        of_one_text = replace(tool, parameters=dict(list(tool.parameters.items())[:1]))  # commas part nothing
+        steps.append(of_one_text.run("\n".join([question, *(step.observation for step in steps)])))
     return tuple(steps)

@@ -2,11 +2,12 @@
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from inspect import Parameter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 from workbench.errors import SetupError
 
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
 
 Parameters = Mapping[str, Parameter]
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+
+_FENCE = re.compile(r"\s*```\w*\n(.*?)\n?```", re.DOTALL)
+_QUOTED = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)')\s*""")
+_FIRST_PART = re.compile(rf"({_QUOTED.pattern}|[^,]*),")
+# As in "1,000" and "March 3, 2020".
+_ENDS_IN_NUMBERS = re.compile(r"\b\d+, ?\d+\Z")
 
 _SOURCE = "<written by a model>"
 warnings.filterwarnings("ignore", module=_SOURCE)  # the parser's remarks, as on "\d", are not for the user
@@ -57,26 +64,109 @@ def _required(parameters: Parameters) -> list[str]:
     return [name for name, parameter in parameters.items() if parameter.default is Parameter.empty]
 
 
+def unfenced(text: str) -> str:
+    """What is in the code fence that `text` opens with, or else all of it."""
+    return fenced[1] if (fenced := _FENCE.match(text)) else text.strip()
+
+
+def sole_value(text: str) -> str:
+    """
+    >>> [sole_value(text) for text in ('"3"', "answer='3'", '{"answer": 3}', "x = 3")]
+    ['3', '3', '3', 'x = 3']
+    """
+    if (named := _object(text)) and named.keys() == {"answer"}:
+        return str(named["answer"])
+    return _unquoted(text.removeprefix("answer="))
+
+
 def _written(text: str, parameters: Parameters) -> dict[str, Any]:
-    """Values by name: from a JSON object, from the inside of a Python call, or from between commas."""
-    names = list(parameters)
-    if not text or not names:
+    """Values by name: from an object, from the inside of a Python call, or from between commas."""
+    names, required = list(parameters), _required(parameters)
+    if not text or not names or (text == "{}" and not required):
         return {}
-    with suppress(*UNREADABLE):
-        if isinstance(named := json.loads(text), dict) and named.keys() & names:
-            return named
-    # Where one text is all that is needed, its commas and equals signs belong to it.
-    prose = _required(parameters) in ([], names[:1]) and (
-        len(names) == 1 or parameters[names[0]].annotation in (str, Parameter.empty)
-    )
+    if (named := _object(text)).keys() & names:
+        return named
+    # Where one text is all that is needed, its commas and equals signs mostly belong to it.
+    prose = required in ([], names[:1]) and (len(names) == 1 or _is_text(parameters[names[0]]))
     with suppress(*UNREADABLE):
         values, named = _call(text)
-        quoted = len(values) == 1 and isinstance(values[0], str)
+        quoted = bool(values) and isinstance(values[0], str)
         fits = len(values) <= len(names) and not named.keys() & names[: len(values)]
         if fits and (not prose or (named.keys() <= set(names) and (named or quoted))):
             return dict(zip(names, values, strict=False)) | named
-    parts = [text] if prose else text.split(",", len(names) - 1)
-    return {name: part.strip() for name, part in zip(names, parts, strict=False)}
+    unnamed, named = _keywords(text, names)
+    free = [parameter for name, parameter in parameters.items() if name not in named]
+    if not unnamed:
+        return named
+    if not free:
+        return {names[0]: text}
+    parts = _text_and_options(unnamed, free) if prose else _parts(unnamed, len(free))
+    return {parameter.name: part for parameter, part in zip(free, parts, strict=False)} | named
+
+
+def _is_text(parameter: Parameter) -> bool:
+    kind = parameter.annotation
+    return (get_args(kind)[0] if get_origin(kind) is Annotated else kind) in (
+        str,
+        str | None,
+        Parameter.empty,
+    )
+
+
+def _object(text: str) -> dict[str, Any]:
+    """The fields of a text that is one object, in Python, JSON or nearly JSON."""
+    text = unfenced(text)
+    if text.startswith("{") and text.endswith("}"):
+        import json_repair
+
+        for read in (json.loads, _literal, json_repair.loads):
+            with suppress(*UNREADABLE):
+                if isinstance(found := read(text), dict):
+                    return found
+    return {}
+
+
+def _literal(text: str) -> Any:
+    return ast.literal_eval(expression_tree(text))
+
+
+def _unquoted(text: str) -> str:
+    return (quoted[1] or quoted[2] or "") if (quoted := _QUOTED.fullmatch(text)) else text.strip()
+
+
+def _keywords(text: str, names: list[str]) -> tuple[str, dict[str, Any]]:
+    """
+    >>> _keywords("green tea, count=2", ["item", "count"])
+    ('green tea', {'count': '2'})
+    """
+    if "\n" in text:  # code, whose variables may have any name
+        return text, {}
+    unnamed, *rest = re.split(rf"(?:\A|,) *({'|'.join(names)})=(?!=)", text)
+    return unnamed, dict(zip(rest[::2], map(_unquoted, rest[1::2]), strict=True))
+
+
+def _parts(text: str, most: int) -> list[str]:
+    """
+    >>> _parts('"Paris, Texas", yes, a, b', 3)
+    ['Paris, Texas', 'yes', 'a, b']
+    """
+    if most > 1 and (first := _FIRST_PART.match(text)):
+        return [_unquoted(first[1]), *_parts(text[first.end() :], most - 1)]
+    return [_unquoted(text)]
+
+
+def _text_and_options(text: str, parameters: list[Parameter]) -> list[str]:
+    """The last parts are options only if each has its parameter's type, and that is not just text."""
+    for count in range(min(len(parameters) - 1, text.count(",")), 0, -1):
+        first, *options = text.rsplit(",", count)
+        pairs = list(zip(map(_unquoted, options), parameters[1:], strict=False))
+        if all(_is_text(one) for _, one in pairs) or _ENDS_IN_NUMBERS.search(f"{first},{options[0]}"):
+            continue
+        with suppress(ValueError):
+            for option, parameter in pairs:
+                converter(parameter).validate_python((option,))
+            return [_unquoted(first), *(option for option, _ in pairs)]
+    return [text]
 
 
 def _call(text: str) -> tuple[list[Any], dict[str, Any]]:
@@ -97,7 +187,7 @@ def _typed(value: Any, parameter: Parameter) -> Any:
 
     readings = [value]
     if isinstance(value, str):
-        for read in (json.loads, lambda text: ast.literal_eval(expression_tree(text))):
+        for read in (json.loads, _literal):
             with suppress(*UNREADABLE):
                 readings.append(read(value))
         readings.append([part.strip() for part in value.split(",")])

@@ -1,10 +1,12 @@
 """A tool: a typed Python function that a model calls with text, and that always answers in text."""
 
+import asyncio
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -72,7 +74,8 @@ class Tool:
         except ValueError as error:
             raise ToolError(f"{error} The form is {self.usage}.") from None
         unnamed = [one for one in self.parameters.values() if one.kind is one.POSITIONAL_ONLY]
-        return partial(self.function, *[named.pop(one.name, one.default) for one in unnamed], **named)
+        call = partial(self.function, *[named.pop(one.name, one.default) for one in unnamed], **named)
+        return lambda: _finished(call())
 
     @property
     def usage(self) -> str:
@@ -84,6 +87,17 @@ class Tool:
 
     def _repr_html_(self) -> str:
         return markup.card(markup.headline(self.usage), markup.line(self.description))
+
+
+def _finished(result: Any) -> Any:
+    """What a coroutine or a generator comes to. A tool has its own thread, where no event loop runs yet."""
+
+    async def awaited(pending: Awaitable[Any]) -> Any:
+        return await pending
+
+    if inspect.isawaitable(result):
+        result = asyncio.run(awaited(result))
+    return list(islice(result, LONGEST_OBSERVATION)) if isinstance(result, Iterator) else result
 
 
 def tool(
@@ -106,8 +120,8 @@ def tool(
     if isinstance(function, Tool):
         name, description = name or function.name, description or function.description
         return replace(function, name=name, description=description, timeout=timeout)
-    if not callable(function) or inspect.iscoroutinefunction(function):
-        raise SetupError(f"{function!r:.60} is not a plain function. Pass one made with def.")
+    if not callable(function):
+        raise SetupError(f"{function!r:.60} is not a function. Pass one made with def.")
     inner = function.func if isinstance(function, partial) else function
     name = name or getattr(inner, "__name__", "")
     if not name or name == "<lambda>":
@@ -120,10 +134,29 @@ def tool(
     except (NameError, ValueError) as error:
         raise SetupError(f"Cannot read the parameters of {name}: {error}. Wrap it in a typed def.") from None
     parameters = {one.name: one for one in declared if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
+    if any(map(_has_field, parameters.values())):
+        from pydantic import ConfigDict, validate_call
+
+        routine = function if inspect.isroutine(inner) else function.__call__  # type: ignore[operator]
+        function = validate_call(config=ConfigDict(validate_by_name=True))(routine)
+        parameters = {name: _without_field(one) for name, one in parameters.items()}
     for parameter in parameters.values():
         if parameter.annotation is not str:  # which spares the built-in tools the import of pydantic
             converter(parameter)
     return Tool(name, description, parameters, function, timeout)
+
+
+def _has_field(parameter: inspect.Parameter) -> bool:
+    """Whether its default is a pydantic `Field`, which only describes the real one."""
+    return any(kind.__name__ == "FieldInfo" for kind in type(parameter.default).__mro__)
+
+
+def _without_field(parameter: inspect.Parameter) -> inspect.Parameter:
+    if not _has_field(parameter):
+        return parameter
+    field = parameter.default
+    default = parameter.empty if field.is_required() else field.get_default(call_default_factory=True)
+    return parameter.replace(default=default)
 
 
 def check_timeout(timeout: float) -> None:

@@ -14,6 +14,7 @@ from workbench.errors import SetupError, check_count
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import fill
+from workbench.retrieval.words import all_words
 from workbench.solvers.sampling import check_sampling
 from workbench.tools.base import Tool
 from workbench.training.annotation_prompts import PROMPTS
@@ -163,7 +164,7 @@ class Annotator:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold()))
+    return set(all_words(text))
 
 
 def losses(model: Model, text: str, position: int, call: str, result: str) -> tuple[float, float, float]:
