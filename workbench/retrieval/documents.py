@@ -30,9 +30,10 @@ def read_corpus(
 ) -> Corpus:
     """Read documents, and cut each into passages of `sentences` sentences.
 
-    `source` is a folder of txt, md, html and pdf files, one such file or a `FileUpload` of them; a table with
-    a document in each row, whose columns `text` and `title` can name; a list of texts, paths or passages; or
-    a mapping of title to text. What cannot be read is left out with a warning, and listed in `skipped`.
+    `source` is a folder of txt, md, html, pdf, docx and pptx files, one such file or a `FileUpload` of them;
+    a table with a document in each row, whose columns `text` and `title` can name; a list of texts, paths or
+    passages; or a mapping of title to text. What cannot be read is left out with a warning, and listed in
+    `skipped`.
 
     >>> [passage.citation for passage in read_corpus({"Tea": "It is hot. It is wet."}, sentences=1)]
     ['Tea, passage 1', 'Tea, passage 2']

@@ -1,4 +1,4 @@
-"""The title and the text of a plain-text, Markdown, HTML or PDF file."""
+"""The title and the text of a plain-text, Markdown, HTML, PDF, Word or PowerPoint file."""
 
 import io
 import logging
@@ -6,14 +6,17 @@ import re
 import unicodedata
 from pathlib import PurePath
 
+import regex
+
 from workbench.datasets.tables import decode
 from workbench.models import scope
 from workbench.retrieval.cutting import tidy
-from workbench.retrieval.pages import HEADINGS, read_page
 
-DOCUMENT_ENDINGS = (".txt", ".md", ".markdown", ".html", ".htm", ".pdf")
+DOCUMENT_ENDINGS = (".txt", ".md", ".markdown", ".html", ".htm", ".pdf", ".docx", ".pptx")
+HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 MAX_PDF_PAGES = 20_000
 FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
+BROKEN_WORD = regex.compile(r"\b(\p{L}[\p{L}\p{M}]*+)([-‐\xad]) *\n *(\p{L}[\p{L}\p{M}]*)")
 
 # pypdf logs each flaw that it works around, and a logger without a handler prints to the notebook.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -25,12 +28,18 @@ def read_document(name: str, content: bytes) -> tuple[str, str]:
     >>> read_document("tea.md", b"# On *tea*\\nIt is [hot](hot.md).")
     ('On tea', 'On tea\\n\\nIt is hot.')
     """
+    from workbench.retrieval.office import office_html
+    from workbench.retrieval.pages import read_page
+
     path = PurePath(name)
     ending = path.suffix.lower()
     if not content:
         return path.stem, ""
     if ending == ".pdf":
         return path.stem, _pdf_text(content)
+    if ending in (".docx", ".pptx"):
+        title, text = read_page(office_html(content, ending), HEADINGS)
+        return title or path.stem, text
     text = tidy(decode(content, "It"))
     if ending == ".txt":
         return path.stem, text
@@ -66,5 +75,26 @@ def _pdf_text(content: bytes) -> str:
         raise ValueError(f"It has {count:,} pages, and the limit is {MAX_PDF_PAGES:,}. Split it.")
     if not any(texts):
         raise ValueError("Its pages hold no text, only images if anything. Run OCR on it first.")
-    # One line break, because a sentence may go on over the page. A ligature would hide "ﬁsh" from "fish".
-    return re.sub("[ﬀ-ﬆ]", lambda found: unicodedata.normalize("NFKC", found[0]), "\n".join(texts))
+    # A sentence may go on over the page. A ligature would hide "ﬁsh" from "fish".
+    text = re.sub("[ﬀ-ﬆ]", lambda found: unicodedata.normalize("NFKC", found[0]), "\n".join(texts))
+    return _unwrapped(text)
+
+
+def _unwrapped(text: str) -> str:
+    """Without the line breaks that the page's width made. The rest of the text shows which hyphens are real.
+
+    >>> _unwrapped("A well-\\nknown mainte-\\nnance tip (see\\nbelow) is well-known.")
+    'A well-known maintenance tip (see below) is well-known.'
+    """
+    rest = BROKEN_WORD.sub(" ", text).casefold()
+    known = {*regex.findall(r"\w+", rest), *regex.findall(r"\b\w+-\w+", rest, overlapped=True)}
+
+    def mended(broken: "regex.Match[str]") -> str:
+        start, end = broken[1], broken[3]
+        if broken[2] == "\xad" or (start + end).casefold() in known:
+            return start + end
+        named = end[0].isupper() and not start.isupper()
+        compound = f"{start}-{end}".casefold() in known or {start.casefold(), end.casefold()} <= known
+        return f"{start}-{end}" if named or compound else start + end
+
+    return re.sub(r"(?<!\n)\n(?!\s*\n)", " ", BROKEN_WORD.sub(mended, text))

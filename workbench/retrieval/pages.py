@@ -1,64 +1,105 @@
-"""The text that a reader sees on an HTML page."""
+"""The text that a reader sees on an HTML page. inscriptis lays it out, once the tree says what is meant."""
 
+import re
 from collections import Counter
-from html.parser import HTMLParser
 
-HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+from inscriptis import Inscriptis
+from lxml import etree
+from lxml.html import HtmlElement, HTMLParser
+
+from workbench.retrieval.grids import spell_out
+
 UNSEEN = {"script", "style", "template", "noscript", "title", "svg", "iframe"}
-BLOCKS = {
-    *("address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog", "div"),
-    *("dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li"),
-    *("main", "nav", "ol", "p", "pre", "section", "summary", "table", "tr", "ul", *HEADINGS),
-}
-SPACED = {"br", "button", "option", "td", "th"}
+# inscriptis would run these together, or give them bullets and line breaks that pass for sentences.
+BLOCKS = (
+    *("caption", "center", "dd", "details", "dialog", "dl", "dt", "fieldset", "form", "hr", "legend", "li"),
+    *("ol", "pre", "section", "summary", "ul"),
+)
+HIDING = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+NO_POWER = re.compile(r"st|nd|rd|th|TM|[®™*†‡]+|\[.*\]|")
+TOO_DEEP = "Its HTML nests tags hundreds deep. Open it in a browser, and save it as text or PDF."
 
 
 def read_page(html: str, title_tags: set[str]) -> tuple[str, str]:
     """The first text in one of `title_tags`, and the page's text with each block as a paragraph.
 
-    >>> read_page("<title>Tea</title><p>It is <b>h</b>ot<p>and wet<script>go()</script>", {"title"})
-    ('Tea', 'It is hot\\n\\nand wet')
+    >>> read_page("<title>Tea</title><p>It is <b>h</b>ot<p>10<sup>5</sup><script>go()</script>", {"title"})
+    ('Tea', 'It is hot\\n\\n10^5')
     """
-    page = _Page(title_tags)
+    page = _parsed(html)
+    if page is None:
+        return "", ""
+    etree.strip_elements(page, "svg", with_tail=False)  # a drawing has a title of its own
+    title = next((element.text_content().strip() for element in page.iter(*title_tags)), "")
+    _drop_unseen(page)
+    _mark_up(page)
     try:
-        page.feed(html)
-        page.close()
-    except AssertionError as error:  # how the parser refuses a declaration such as "<![x["
-        raise ValueError("Its HTML is damaged. Open it in a browser and save it again.") from error
-    paragraphs = (" ".join(paragraph.split()) for paragraph in "".join(page.text).split("\n"))
-    return "".join(page.title).strip(), "\n\n".join(filter(None, paragraphs))
+        for table in reversed(list(page.iter("table"))):
+            spell_out(table, _text)
+        return title, _text(page)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
 
 
-class _Page(HTMLParser):
-    """One pass with no tree. A tree builder's time grows with the square of the tags that are not closed."""
+def _parsed(html: str) -> HtmlElement | None:
+    parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    # A browser reads on after the closing tags, and lxml would not.
+    whole = re.sub(r"(?i)</(?:body|html)\s*>", "", html)
+    page = etree.fromstring(f"{whole}\n".encode(errors="replace"), parser)
+    if parser.error_log.filter_from_fatals():  # the parser has dropped the rest
+        raise ValueError(TOO_DEEP)
+    return page
 
-    def __init__(self, title_tags: set[str]) -> None:
-        super().__init__()
-        self.title: list[str] = []
-        self.text: list[str] = []
-        self._title_tags, self._in_title = title_tags, False
-        self._unseen: Counter[str] = Counter()
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in self._title_tags:
-            self._in_title = not self.title and not self._unseen.total()
-        self._pass(tag, 1)
+def _text(element: HtmlElement) -> str:
+    lines = (" ".join(line.split()) for line in Inscriptis(element).get_text().split("\n"))
+    return "\n\n".join(filter(None, lines))
 
-    def handle_endtag(self, tag: str) -> None:
-        if tag in self._title_tags:
-            self._in_title = False
-        self._pass(tag, -1)
 
-    def handle_data(self, data: str) -> None:
-        if self._in_title:
-            self.title.append(data)
-        if not self._unseen.total():
-            self.text.append(data.replace("\n", " "))
+def _drop_unseen(page: HtmlElement) -> None:
+    hidden = _hidden_names(" ".join(style.text or "" for style in page.iter("style")))
+    for element in list(page.iterdescendants()):
+        names = {f"#{element.get('id')}", *(f".{name}" for name in element.get("class", "").split())}
+        marked = element.get("hidden") not in (None, "until-found") or HIDING.search(element.get("style", ""))
+        if element.tag in UNSEEN or (element.tag != "body" and (marked or names & hidden)):
+            element.drop_tree()
 
-    def _pass(self, tag: str, step: int) -> None:
-        if tag in UNSEEN:
-            self._unseen[tag] = max(0, self._unseen[tag] + step)
-        elif tag in BLOCKS:
-            self.text.append("\n")
-        elif tag in SPACED:
-            self.text.append(" ")
+
+def _hidden_names(css: str) -> set[str]:
+    """The classes and ids that a style sheet always hides: by a plain rule, and with no other that shows."""
+    hiding, mentions, depth = Counter[str](), Counter[str](), 0
+    pieces = re.split(r"([{}])", re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", css))
+    for selectors, brace, body in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+        if brace == "{" and not HIDING.search(body) and re.search("display|visibility", body):
+            mentions.update(re.findall(r"[.#][\w-]+", selectors))
+        elif brace == "{" and depth == 0 and HIDING.search(body):  # deeper ones are for print or a phone
+            hiding.update(selector.strip() for selector in selectors.split(","))
+        depth += 1 if brace == "{" else -1
+    return hiding.keys() - mentions.keys()
+
+
+def _mark_up(page: HtmlElement) -> None:
+    """Write out what only a text's position or style shows, so that 10⁵ does not become 105."""
+    for element in list(page.iter("sup", "sub", "del", "s", "strike")):
+        text = element.text_content().strip()
+        if element.tag == "sup" and not NO_POWER.fullmatch(text):
+            _surround(element, *(("^", "") if re.fullmatch(r"[-−]?[\w.]+", text) else ("^(", ")")))
+        elif element.tag == "sub" and _text_before(element)[-1:].isdigit():
+            _surround(element, "_", "")
+        elif element.tag not in ("sup", "sub") and text:
+            _surround(element, "~~", "~~")
+    for element in page.iter(*BLOCKS):
+        element.tag = "div"
+    for element in list(page.iter("br", "button", "option")):
+        _surround(element, " ", " ")
+    etree.strip_attributes(page, "style")
+    etree.strip_tags(page, "br", "button", "option", "span", "font", "i")
+
+
+def _text_before(element: HtmlElement) -> str:
+    previous = element.getprevious()
+    return str((element.getparent().text if previous is None else previous.tail) or "")
+
+
+def _surround(element: HtmlElement, before: str, after: str) -> None:
+    element.text, element.tail = before + (element.text or ""), after + (element.tail or "")

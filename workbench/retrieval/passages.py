@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from textwrap import wrap
 
 import pandas as pd
+import regex
 
 from workbench import markup
 from workbench.errors import SetupError, check_count
@@ -23,14 +25,33 @@ def sentences(text: str) -> list[str]:
     >>> sentences("Dr. Ames paid $3.50\\nfor it. Why?\\n\\nNotes")
     ['Dr. Ames paid $3.50 for it.', 'Why?', 'Notes']
     """
-    from sentencex import segment
-
-    found = (" ".join(part.split()) for part in segment("en", text.encode(errors="replace").decode()))
+    parts = _segments(text.encode(errors="replace").decode())
+    found = (" ".join(sentence.split()) for part in parts for sentence in _unbracketed(part))
     return [
         piece
         for sentence in filter(None, found)
         for piece in (wrap(sentence, LONGEST_SENTENCE) if len(sentence) > LONGEST_SENTENCE else [sentence])
     ]
+
+
+def _segments(text: str) -> list[str]:
+    from sentencex import segment
+
+    return list(segment("en", text))
+
+
+def _unbracketed(sentence: str) -> list[str]:
+    """The splitter never cuts inside quotes or brackets, so a stray one can make a sentence of many pages."""
+    if len(sentence) <= LONGEST_SENTENCE:
+        return [sentence]
+    masked = regex.sub(r"""[\p{Ps}\p{Pe}\p{Pi}\p{Pf}"'`<>]""", " ", sentence)
+    starts, at = [0], 0
+    for part in filter(None, map(str.strip, _segments(masked))):
+        begins = masked.index(part, at)
+        if at:  # a closing mark stays with its sentence, and an opening one goes with the next
+            starts.append(max(sentence.rfind(" ", at, begins), at))
+        at = begins + len(part)
+    return [sentence[start:end] for start, end in pairwise([*starts, len(sentence)])]
 
 
 def split(
