@@ -14,6 +14,7 @@ dependencies:
       - anywidget==0.11.0
       - bm25s==0.3.17
       - chardet==7.8.0
+      - cryptography==51.0.1
       - ddgs==9.16.1
       - faiss-cpu==1.15.1 ; sys_platform != "darwin"
       - filelock==4.2.0
@@ -24,6 +25,7 @@ dependencies:
       - ipywidgets==8.1.9
       - json-repair==0.64.11
       - jupyterlab==4.6.7
+      - lxml==6.1.3
       - mammoth==1.13.1
       - markdown-it-py==4.4.0
       - matplotlib==3.11.2
