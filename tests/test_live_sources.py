@@ -106,6 +106,19 @@ def test_a_page_is_found_in_any_letter_case(wiki, title):
     assert wiki.page(title).startswith("The Vell is a river")
 
 
+def test_a_web_page_keeps_its_powers_and_its_tables_header(site, searcher):
+    table = "<table><tr><th>Tea<th>Price<tr><td>Green<td>3<tr><td>Black<td>4</table>"
+    site.pages["/tea"] = html(f"Tea sells 10<sup>5</sup> cups.</p><p hidden>Secret.</p>{table}<p>It is hot.")
+    expected = "Tea sells 10^5 cups. Tea; Price. Tea: Green; Price: 3. Tea: Black; Price: 4. It is hot."
+    assert searcher("tea")[0].text == expected
+
+
+def test_a_proxy_does_not_silently_lift_the_check_on_private_results(site, monkeypatch):
+    monkeypatch.setattr("trafilatura.downloads.PROXY_URL", site.url)
+    with pytest.raises(SetupError, match="proxy"):
+        web(searxng=site.url)
+
+
 def test_titles(wiki):
     assert wiki.titles("vell", 2) == wiki.titles("vell " * 100, 2) == ["Vell", "River Vell"]
 

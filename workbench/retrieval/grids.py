@@ -24,7 +24,7 @@ def spell_out(table: HtmlElement, text_of: Text) -> None:
         marked = next((at for at, row in enumerate(rows) if not _is_header(row)), 1)
         for row, sentence in zip(rows, _sentences(_grid(rows, text_of), marked), strict=True):
             row.clear(keep_tail=True)
-            row.text = sentence
+            row.tag, row.text = "p", sentence
     for cell in table.iter("td", "th"):
         cell.tag, cell.tail = "span", f" {cell.tail or ''}"
     for block in list(table.iter("table", "tr")):
@@ -101,5 +101,5 @@ def _sentence(row: Row, names: dict[int, str]) -> str:
         if text and begins == column
     ]
     # A full stop inside the row would end the sentence there.
-    joined = "; ".join(part.removesuffix(".") for part in parts)
+    joined = "; ".join(part.removesuffix(".") for part in parts).replace(":; ", ": ")
     return joined if joined.endswith(("!", "?", "。")) or not joined else f"{joined}."

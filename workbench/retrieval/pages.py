@@ -5,11 +5,11 @@ from collections import Counter
 
 from inscriptis import Inscriptis
 from lxml import etree
-from lxml.html import HtmlElement, HTMLParser
+from lxml.html import Element, HtmlElement, HTMLParser
 
 from workbench.retrieval.grids import spell_out
 
-UNSEEN = {"script", "style", "template", "noscript", "title", "svg", "iframe"}
+UNSEEN = {"script", "style", "template", "noscript", "title", "iframe"}
 # inscriptis would run these together, or give them bullets and line breaks that pass for sentences.
 BLOCKS = (
     *("caption", "center", "dd", "details", "dialog", "dl", "dt", "fieldset", "form", "hr", "legend", "li"),
@@ -27,32 +27,45 @@ def read_page(html: str, title_tags: set[str]) -> tuple[str, str]:
     ('Tea', 'It is hot\\n\\n10^5')
     """
     page = _parsed(html)
-    if page is None:
-        return "", ""
-    etree.strip_elements(page, "svg", with_tail=False)  # a drawing has a title of its own
     title = next((element.text_content().strip() for element in page.iter(*title_tags)), "")
+    _clarify(page)
+    return title, _text(page)
+
+
+def clarified(html: str) -> HtmlElement:
+    """The page without what is hidden, and with powers and tables written out, for another extractor."""
+    _clarify(page := _parsed(html))
+    return page
+
+
+def _clarify(page: HtmlElement) -> None:
     _drop_unseen(page)
     _mark_up(page)
-    try:
-        for table in reversed(list(page.iter("table"))):
-            spell_out(table, _text)
-        return title, _text(page)
-    except RecursionError:
-        raise ValueError(TOO_DEEP) from None
+    for table in reversed(list(page.iter("table"))):
+        spell_out(table, _text)
 
 
-def _parsed(html: str) -> HtmlElement | None:
+def _parsed(html: str) -> HtmlElement:
     parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     # A browser reads on after the closing tags, and lxml would not.
     whole = re.sub(r"(?i)</(?:body|html)\s*>", "", html)
-    page = etree.fromstring(f"{whole}\n".encode(errors="replace"), parser)
+    page = etree.fromstring(whole.encode(errors="replace"), parser) if whole.strip() else None
+    if page is None:
+        return Element("html")
     if parser.error_log.filter_from_fatals():  # the parser has dropped the rest
         raise ValueError(TOO_DEEP)
+    etree.strip_elements(page, "svg", with_tail=False)  # a drawing has a title of its own
     return page
 
 
 def _text(element: HtmlElement) -> str:
-    lines = (" ".join(line.split()) for line in Inscriptis(element).get_text().split("\n"))
+    for block in element.iter(*BLOCKS):
+        block.tag = "div"
+    try:
+        laid_out = Inscriptis(element).get_text()
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    lines = (" ".join(line.split()) for line in laid_out.split("\n"))
     return "\n\n".join(filter(None, lines))
 
 
@@ -88,12 +101,10 @@ def _mark_up(page: HtmlElement) -> None:
             _surround(element, "_", "")
         elif element.tag not in ("sup", "sub") and text:
             _surround(element, "~~", "~~")
-    for element in page.iter(*BLOCKS):
-        element.tag = "div"
     for element in list(page.iter("br", "button", "option")):
         _surround(element, " ", " ")
     etree.strip_attributes(page, "style")
-    etree.strip_tags(page, "br", "button", "option", "span", "font", "i")
+    etree.strip_tags(page, "br", "button", "option", "span", "font", "i", "sup", "sub")
 
 
 def _text_before(element: HtmlElement) -> str:

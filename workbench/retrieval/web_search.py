@@ -4,6 +4,7 @@ Search, extract the main text of the first pages, and rank their passages by TF-
 Google. Here it is ddgs, which needs no key, or a SearXNG server.
 """
 
+import os
 import threading
 from configparser import ConfigParser
 from dataclasses import dataclass
@@ -111,6 +112,8 @@ def _read(url: str, allow_private: bool) -> dict[str, str]:
     """The page's address after redirects, and its main text."""
     import trafilatura
 
+    from workbench.retrieval.pages import clarified
+
     settings = _settings(allow_private)
     response = fetching.in_time(lambda: trafilatura.fetch_response(url, decode=True, config=settings), "It")
     if response is None:  # trafilatura gives the reason only to its log
@@ -122,10 +125,21 @@ def _read(url: str, allow_private: bool) -> dict[str, str]:
     if "html" not in (kind := (response.headers or {}).get("content-type", "html")).lower():
         raise ModelError(f"It is {kind:.60}, not HTML.")
     with scope.holding(_extracting):
-        text = trafilatura.extract(response.html or "", include_comments=False, config=settings)
+        try:
+            page = clarified(response.html or "")
+        except ValueError as error:
+            raise ModelError(str(error)) from error
+        text = trafilatura.extract(page, include_comments=False, config=settings)
     if not text:
         raise ModelError("It holds no text.")
     return {"url": response.url, "text": fetching.paragraphs(text)}
+
+
+def _through_a_proxy() -> bool:
+    from trafilatura import downloads
+
+    by_curl = downloads.HAS_PYCURL and any(map(os.environ.get, downloads.CURL_PROXY_VARS))
+    return bool(downloads.PROXY_URL or by_curl)
 
 
 def web(
@@ -145,4 +159,9 @@ def web(
             raise SetupError(
                 f'Web search needs {package}. Run: pip install "prompt-workbench[web]"'
             ) from error
+    if not allow_private and _through_a_proxy():
+        raise SetupError(
+            "Pages would be fetched through a proxy, where a result on a private network cannot be told from "
+            "a public one. Unset the proxy's variable, such as http_proxy, or pass allow_private=True."
+        )
     return Web(searxng, int(pages), cache, allow_private)
