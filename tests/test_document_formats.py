@@ -173,3 +173,16 @@ def test_a_file_that_unzips_to_too_much_is_refused(monkeypatch, name):
 def test_a_damaged_office_file_is_refused(name, content):
     with pytest.raises(SetupError, match="damaged"):
         said(name, content)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Příliš žluťoučký kůň úpěl.", "cp1250"), ("Işık ağaçta değil, dağda.", "cp1254")]
+)
+def test_another_code_page_is_named_and_never_garbled(text, encoding):
+    old = {"old.txt": text.encode(encoding)}
+    with pytest.raises(SetupError, match="encoding="):
+        retrieval.read_corpus(upload(old))
+    mixed = retrieval.read_corpus(upload(old | {"new.txt": text.encode()}), encoding=encoding)
+    assert [passage.text for passage in mixed] == [text, text]
+    assert texts("t.csv", f'text\n"{text}"'.encode(encoding), encoding=encoding) == [text]
+    assert said("x.html", f'<meta charset="{encoding}"><p>{text}'.encode(encoding)) == [text]

@@ -26,14 +26,19 @@ NAMED = 10
 
 
 def read_corpus(
-    source: Documents, *, text: str | None = None, title: str | None = None, sentences: int = SENTENCES
+    source: Documents,
+    *,
+    text: str | None = None,
+    title: str | None = None,
+    sentences: int = SENTENCES,
+    encoding: str | None = None,
 ) -> Corpus:
     """Read documents, and cut each into passages of `sentences` sentences.
 
     `source` is a folder of txt, md, html, pdf, docx and pptx files, one such file or a `FileUpload` of them;
     a table with a document in each row, whose columns `text` and `title` can name; a list of texts, paths or
     passages; or a mapping of title to text. What cannot be read is left out with a warning, and listed in
-    `skipped`.
+    `skipped`. `encoding` is the code page of text files that are not Unicode.
 
     >>> [passage.citation for passage in read_corpus({"Tea": "It is hot. It is wet."}, sentences=1)]
     ['Tea, passage 1', 'Tea, passage 2']
@@ -42,7 +47,7 @@ def read_corpus(
     if isinstance(source, Corpus):
         corpus = source
     else:
-        corpus = corpus_of(_documents(_plain(source), text, title), sentences)
+        corpus = corpus_of(_documents(_plain(source), text, title, encoding), sentences)
     if not corpus and corpus.skipped:
         raise SetupError(f"The corpus is empty: no document could be read.{_listing(corpus.skipped)}")
     if not corpus:
@@ -78,27 +83,32 @@ def _plain(source: object) -> Path | pd.DataFrame | Mapping[Any, Any] | list[Any
 
 
 def _documents(
-    source: Path | pd.DataFrame | Mapping[Any, Any] | list[Any], text: str | None, title: str | None
+    source: Path | pd.DataFrame | Mapping[Any, Any] | list[Any],
+    text: str | None,
+    title: str | None,
+    encoding: str | None,
 ) -> Iterable[Document | Passage]:
     if (table := _table(source)) is not None:
         try:
-            return read_rows(*read_named_table(table, None), text, title)
+            return read_rows(*read_named_table(table, None, encoding), text, title)
         except ValueError as error:
             raise SetupError(str(error)) from error
     if text is not None or title is not None:
         raise SetupError("text= and title= name the columns of a table, and this is none. Leave them out.")
     if isinstance(source, Path):
-        return files.read_files(files.in_folder(source) if source.is_dir() else [(source.name, source)])
+        return files.read_files(
+            files.in_folder(source) if source.is_dir() else [(source.name, source)], encoding
+        )
     if isinstance(source, Mapping):
         return _titled(source)
-    return _of_list(list(source))
+    return _of_list(list(source), encoding)
 
 
-def _of_list(items: list[Any]) -> Iterable[Document | Passage]:
+def _of_list(items: list[Any], encoding: str | None) -> Iterable[Document | Passage]:
     if all(map(_is_upload, items)):
-        return files.read_files(files.uploaded(items))
+        return files.read_files(files.uploaded(items), encoding)
     if all(map(_is_path, items)):
-        return files.read_files([(Path(path).name, Path(path).expanduser()) for path in items])
+        return files.read_files([(Path(path).name, Path(path).expanduser()) for path in items], encoding)
     return _listed(items)
 
 

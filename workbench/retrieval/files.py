@@ -39,12 +39,12 @@ def uploaded(entries: Iterable[Mapping[str, Any]]) -> list[File]:
     return [(entry["name"], bytes(entry["content"])) for entry in entries]
 
 
-def read_files(files: Sequence[File]) -> Iterator[Document]:
+def read_files(files: Sequence[File], encoding: str | None) -> Iterator[Document]:
     """In the order of their names. All are sized up before any is read."""
     checked = [(name, held, *_inspect(name, held)) for name, held in sorted(files, key=lambda file: file[0])]
     check_limit(sum(size for _, _, size, problem in checked if not problem), MAX_CORPUS_BYTES, "bytes")
     for name, held, _, problem in checked:
-        yield Document(name, problem=problem) if problem else _read(name, held)
+        yield Document(name, problem=problem) if problem else _read(name, held, encoding)
 
 
 def _inspect(name: str, held: Path | bytes) -> tuple[int, str]:
@@ -66,9 +66,9 @@ def _inspect(name: str, held: Path | bytes) -> tuple[int, str]:
     return size, ""
 
 
-def _read(name: str, held: Path | bytes) -> Document:
+def _read(name: str, held: Path | bytes, encoding: str | None) -> Document:
     try:
-        title, text = read_document(name, held.read_bytes() if isinstance(held, Path) else held)
+        title, text = read_document(name, held.read_bytes() if isinstance(held, Path) else held, encoding)
     except OSError as error:
         return Document(name, problem=_unopened(error))
     except ValueError as error:

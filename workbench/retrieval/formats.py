@@ -1,5 +1,6 @@
 """The title and the text of a plain-text, Markdown, HTML, PDF, Word or PowerPoint file."""
 
+import codecs
 import io
 import logging
 import re
@@ -16,13 +17,15 @@ DOCUMENT_ENDINGS = (".txt", ".md", ".markdown", ".html", ".htm", ".pdf", ".docx"
 HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 MAX_PDF_PAGES = 20_000
 FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
+# A page that says Latin-1 or ASCII is Windows-1252 to a browser, and `decode` reads that untold.
+DECLARED = re.compile(rb"""(?i)<meta[^>]*charset=["']?(?!utf|iso-8859-1\b|latin-?1|(?:us-)?ascii)([\w-]+)""")
 BROKEN_WORD = regex.compile(r"\b(\p{L}[\p{L}\p{M}]*+)([-‐\xad]) *\n *(\p{L}[\p{L}\p{M}]*)")
 
 # pypdf logs each flaw that it works around, and a logger without a handler prints to the notebook.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
-def read_document(name: str, content: bytes) -> tuple[str, str]:
+def read_document(name: str, content: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The title and the text. A ValueError gives the reason why there are none.
 
     >>> read_document("tea.md", b"# On *tea*\\nIt is [hot](hot.md).")
@@ -40,12 +43,24 @@ def read_document(name: str, content: bytes) -> tuple[str, str]:
     if ending in (".docx", ".pptx"):
         title, text = read_page(office_html(content, ending), HEADINGS)
         return title or path.stem, text
-    text = tidy(decode(content, "It"))
+    html = ending in (".html", ".htm")
+    text = tidy(decode(content, "It", encoding=_code_page(content, html, encoding)))
     if ending == ".txt":
         return path.stem, text
-    html = ending in (".html", ".htm")
     title, text = read_page(text, {"title"}) if html else read_page(_render(text), HEADINGS)
     return title or path.stem, text
+
+
+def _code_page(content: bytes, html: bool, given: str | None) -> str | None:
+    """One that is given for a folder is not meant for its Unicode files, and a page may name its own."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or _is_utf8(content):
+        return None
+    declared = DECLARED.search(content[:4096]) if html else None
+    return given or (declared[1].decode() if declared else None)
+
+
+def _is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
 
 
 def _render(markdown: str) -> str:
