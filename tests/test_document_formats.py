@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import pytest
+from matplotlib.image import imsave
 from pdfs import pdf
 from pptx import Presentation
 from test_documents import texts, upload
@@ -148,6 +149,8 @@ def test_slides_with_a_group_a_table_and_notes():
     slide = deck.slides.add_slide(deck.slide_layouts[1])
     slide.shapes.title.text, slide.placeholders[1].text = "Teas <hot>", "Green\vleaves\nBlack"
     slide.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "Grouped"
+    imsave(picture := io.BytesIO(), [[0.0]])
+    slide.shapes.add_picture(picture, 0, 0)
     table = slide.shapes.add_table(2, 2, 0, 0, 9, 9).table
     for cell, text in zip(table.iter_cells(), ["Tea", "From", "Green", "Japan"], strict=True):
         cell.text = text
@@ -176,7 +179,11 @@ def test_a_damaged_office_file_is_refused(name, content):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("Příliš žluťoučký kůň úpěl.", "cp1250"), ("Işık ağaçta değil, dağda.", "cp1254")]
+    ("text", "encoding"),
+    [
+        ("Příliš žluťoučký kůň úpěl.", "cp1250"),
+        ("Çocuklar bahçede oynuyor, öğretmen şarkı söylüyor.", "cp1254"),
+    ],
 )
 def test_another_code_page_is_named_and_never_garbled(text, encoding):
     old = {"old.txt": text.encode(encoding)}

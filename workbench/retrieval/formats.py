@@ -105,7 +105,7 @@ def _unwrapped(text: str) -> str:
     known = {*regex.findall(r"\w+", rest), *regex.findall(r"\b\w+-\w+", rest, overlapped=True)}
 
     def mended(broken: "regex.Match[str]") -> str:
-        start, end = broken[1], broken[3]
+        start, end = str(broken[1]), str(broken[3])
         if broken[2] == "\xad" or (start + end).casefold() in known:
             return start + end
         named = end[0].isupper() and not start.isupper()
