@@ -119,6 +119,18 @@ def test_a_format_1_entry_is_given_again_only_if_it_is_an_answer(text, finish, g
     assert cache.lookup(key)[0]["completion"]["text"] == given
 
 
+@pytest.mark.parametrize(("tokens", "source"), [(4090, "live"), (2048, "live"), (3000, "cache")])
+def test_a_format_1_answer_to_a_prompt_that_filled_ollama_is_made_again(tokens, source):
+    with Loopback() as server:
+        model = wb.OpenAIModel("m", server.url)
+        model.generate("Go")
+        key = cache.key_of(model._identity, ["Go", model.history()[0].parameters])
+        old = {"made": None, "prompt_tokens": tokens, "details": {"system_fingerprint": "fp_ollama"}}
+        cache.store(key, cache.lookup(key)[0] | old)
+        model.generate("Go")
+    assert model.history()[0].source == source
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
 @pytest.mark.parametrize("exists", [False, True])
 def test_the_cache_is_its_owners_alone_and_of_this_format(home, exists):

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from workbench import answers, biases, calibration, instructions, lessons
 from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
-from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, PromptTooLong, SetupError, Stopped
+from workbench.errors import (
+    BudgetSpent,
+    DownloadNeeded,
+    ModelError,
+    PromptTooLong,
+    Rejected,
+    SetupError,
+    Stopped,
+)
 from workbench.evaluation import Comparison, Comparisons, Run, compare, evaluate, load_run
 from workbench.evaluation.estimating import estimate
 from workbench.evaluation.judging import agreement, judge
@@ -54,6 +62,7 @@ __all__ = [
     "Playground",
     "Prompt",
     "PromptTooLong",
+    "Rejected",
     "Run",
     "SetupError",
     "Stopped",

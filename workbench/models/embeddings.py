@@ -2,9 +2,10 @@
 
 import base64
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache as remembered
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -62,24 +63,23 @@ class Embedder(ABC):
     def _identity(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def _embed(self, texts: list[str], role: Role) -> ArrayLike: ...
-
-    def _purpose(self, role: Role) -> str:
-        """A part of the cache key, which differs by role wherever the vectors might."""
-        return "embed"
+    def _embed(self, texts: list[str]) -> ArrayLike: ...
 
     def __call__(self, texts: Iterable[object]) -> Vectors:
-        return self._vectors(texts, "query")
+        return self._vectors(texts, "embed", self._embed)
 
     def documents(self, texts: Iterable[object]) -> Vectors:
-        return self._vectors(texts, "document")
+        return self(texts)
 
-    def _vectors(self, texts: Iterable[object], role: Role) -> Vectors:
+    def _vectors(
+        self, texts: Iterable[object], purpose: str, embed: Callable[[list[str]], ArrayLike]
+    ) -> Vectors:
+        """`purpose` is part of each cache key."""
         if isinstance(texts, str):
             raise SetupError(f"An embedder takes a list of texts. Pass [{texts!r:.40}].")
         # Servers refuse an empty text, so it stands as one space.
         given = [cell_text(text)[:MAX_CHARACTERS] or " " for text in texts]
-        keys = {text: cache.key_of(self._identity, self._purpose(role), text) for text in given}
+        keys = {text: cache.key_of(self._identity, purpose, text) for text in given}
         found = {text: hit for text, key in keys.items() if self.cache and (hit := cache.lookup(key))}
         if any(source == "recording" for _, source in found.values()):
             scope.note("Recorded embeddings.")
@@ -88,7 +88,7 @@ class Embedder(ABC):
         for at in range(0, len(missing), BATCH):
             scope.current().check()
             batch = missing[at : at + BATCH]
-            rows = unit(self._embed(batch, role)).astype("<f2")
+            rows = unit(embed(batch)).astype("<f2")
             stored |= {
                 text: base64.b64encode(row.tobytes()).decode() for text, row in zip(batch, rows, strict=True)
             }
@@ -125,8 +125,18 @@ class LocalEmbedder(Embedder):
     def _identity(self) -> dict[str, Any]:
         return self._files.identity | ({"prompts": self._prompts} if self._prompts else {})
 
-    def _purpose(self, role: Role) -> str:
-        return "embed" if self.name == USUAL and not self._prompts else role  # the usual one has no prompts
+    @property
+    def _is_plain(self) -> bool:
+        """Whether it is known, without loading it, to have no prompts."""
+        return self.name == USUAL and not self._prompts
+
+    def __call__(self, texts: Iterable[object]) -> Vectors:
+        return self._vectors(texts, "embed" if self._is_plain else "query", self._embed)
+
+    def documents(self, texts: Iterable[object]) -> Vectors:
+        if self._is_plain:
+            return self(texts)
+        return self._vectors(texts, "document", partial(self._embed, role="document"))
 
     def _encode(self, texts: list[str], role: Role) -> Any:
         encoder = _encoder(self._files)
@@ -136,7 +146,7 @@ class LocalEmbedder(Embedder):
         own = next(filter(None, map(encoder.prompts.get, (*names, encoder.default_prompt_name))), None)
         return encode(texts, prompt=self._prompts.get(role, own), batch_size=BATCH, show_progress_bar=False)
 
-    def _embed(self, texts: list[str], role: Role) -> ArrayLike:
+    def _embed(self, texts: list[str], role: Role = "query") -> ArrayLike:
         if not scope.current().downloads:
             self._files.require_weights()
         # One thread for all callers: torch starts a team of threads for each thread that uses it.
@@ -181,7 +191,7 @@ class OpenAIEmbedder(Embedder):
     def _identity(self) -> dict[str, Any]:
         return {"hosted": self.name, "endpoint": self._endpoint.identity}
 
-    def _embed(self, texts: list[str], role: Role) -> ArrayLike:
+    def _embed(self, texts: list[str]) -> ArrayLike:
         reader, body = (
             _VectorReader(len(texts)),
             {"model": self.name, "input": texts, "encoding_format": "float"},

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from workbench.errors import PromptTooLong
 from workbench.models import calls
-from workbench.models.calls import Messages
+from workbench.models.calls import Messages, Reply
 from workbench.models.hosted.connection import Connection, Json
 from workbench.models.hosted.faults import Fault
 from workbench.models.hosted.prices import Usage
@@ -44,6 +44,12 @@ def at_a_usual_limit(counted: int) -> bool:
     (True, True, False)
     """
     return any(abs(counted - 2**power) <= SLACK for power in range(9, 21))
+
+
+def filled_ollama(reply: Reply) -> bool:
+    """Whether a stored reply's prompt came to a context that Ollama often has."""
+    is_ollama = reply.details.get("system_fingerprint") == OLLAMA
+    return is_ollama and at_a_usual_limit(reply.prompt_tokens)
 
 
 def check_count(messages: Messages, counted: int, lenient: bool, address: str) -> tuple[str, ...]:

@@ -118,7 +118,9 @@ class OpenAIModel(Model):
         if made := reply.completion:
             # Format 1 kept answers to cut prompts, and replies whose room went to uncounted reasoning.
             crowded_out = made.finish_reason == "length" and len(made.text) < reply.completion_tokens
-            if not made.text.strip() or (reply.made is None and (crowded_out or DROPPED in reply.notes)):
+            if not made.text.strip() or (
+                reply.made is None and (crowded_out or DROPPED in reply.notes or cuts.filled_ollama(reply))
+            ):
                 return False
         return source == "live" or not versions.is_replaced(self._identity, reply.version)
 
