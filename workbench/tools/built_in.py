@@ -15,6 +15,7 @@ from workbench.prompts import Prompt
 from workbench.retrieval import reading
 from workbench.retrieval.passages import Retriever
 from workbench.solvers import Answer, answer
+from workbench.solvers.turns import REPLY_TOKENS
 from workbench.tools.arithmetic import calculate
 from workbench.tools.base import Tool, ToolError, tool
 from workbench.tools.sandbox import run_python
@@ -78,7 +79,9 @@ def search(retriever: Retriever, k: int = 1) -> Tool:
     return _harmless(search, timeout=None)
 
 
-def question_answering(model: Model, *, prompt: Prompt | str = reading.CLOSED, max_tokens: int = 32) -> Tool:
+def question_answering(
+    model: Model, *, prompt: Prompt | str = reading.CLOSED, max_tokens: int = REPLY_TOKENS
+) -> Tool:
     """A tool that has `model` answer from memory."""
     solver = reading.closed_book(model, prompt=prompt, max_tokens=max_tokens)
 
@@ -95,7 +98,7 @@ def translation(
     demos: Demos = None,
     *,
     prompt: Prompt | str = TRANSLATE,
-    max_tokens: int = 128,
+    max_tokens: int = REPLY_TOKENS,
 ) -> Tool:
     """A tool that has `model` translate into `language`. Only English comes with demonstrations."""
     shown = INTO_ENGLISH if demos is None and language == "English" else demos
