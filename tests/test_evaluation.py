@@ -50,7 +50,7 @@ def score_of(metric, value, target, **columns):
         ("exact", None, "None", "unparsed"),
         ("f1", "red red fox", "red dog", 0.4),
         ("f1", "cat", "dog", 0),
-        ("json", '```json\n{"A": 1.0, "b": ["X"], "c": 2}\n```', '{"a": 1, "b": ["x"]}', 1),
+        ("json", '```json\n{"A": 1.0, "b": ["X"], "c": 2}\n```', '{"a": 1, "b": ["x"]}', 2 / 3),
         ("json", {"a": 1}, '{"a": 1, "b": null}', 0.5),
         ("json", '{"a": 1', '{"a": 1}', "unparsed"),
     ],

@@ -1,5 +1,6 @@
 """The search: what it finds, what it spends, and what it claims."""
 
+import itertools
 import re
 import threading
 
@@ -178,8 +179,28 @@ def test_a_failed_call_is_never_taken_for_a_wrong_answer():
         return reader(skill, cache=False)
 
     assert tune(failing_on(parts.test.input.iloc[0]), table, prompt=PROMPT).outcome == "withheld"
+    for position in (0, 5):
+        best = tune(failing_on(parts.search.input.iloc[position]), table, prompt=PROMPT)
+        assert best.outcome == "better"
+        assert best.trials.score.iloc[0] == 1
+        assert "because a call failed: 1. The server is down." in " ".join(best.notes)
+
+
+def test_an_outage_ends_the_search_untested():
+    calls = itertools.count()
+
+    def skill(*_):
+        if next(calls) > 150:
+            raise wb.ModelError("The server is down.")
+        return 0.5
+
     with pytest.warns(UserWarning, match="server is down"):
-        assert tune(failing_on(parts.search.input.iloc[5]), table, prompt=PROMPT).outcome == "untested"
+        assert tune(reader(skill, cache=False), notes(90), prompt=PROMPT).outcome == "untested"
+
+
+def test_a_metric_that_always_raises_ends_the_search_with_its_cause():
+    with pytest.raises(wb.SetupError, match="ZeroDivisionError"):
+        tune(copier(cache=False), metric=lambda answer, row: 1 / 0)
 
 
 def test_an_item_too_long_for_the_model_counts_as_wrong():

@@ -49,6 +49,15 @@ def likely_fields(table: pd.DataFrame) -> tuple[str, ...]:
     return "input", *prose
 
 
+def unanswered(table: pd.DataFrame) -> set[int]:
+    """The rows that have no answer to show, in a table where others have a target."""
+    cells = (table[name].tolist() for name in ("target", "rationale", "program", "trace") if name in table)
+    blank = {
+        at for at, row in enumerate(zip(*cells, strict=True)) if not "".join(map(cell_text, row)).strip()
+    }
+    return blank if "target" in table and len(blank) < len(table) else set()
+
+
 def is_itself(key: tuple[str, ...], own: tuple[str, ...]) -> bool:
     """Whether an example agrees with an item in each field that the item fills."""
     return any(own) and all(text == mine for text, mine in zip(key, own, strict=True) if mine)
@@ -60,6 +69,8 @@ def demonstrations(demos: Demos, item: Item) -> list[Row]:
         return []
     table = demos(item) if callable(demos) else demos
     require_columns(table, "demonstrations", "input")
+    if blank := unanswered(table):
+        table = table.iloc[[position for position in range(len(table)) if position not in blank]]
     rows, fields = rows_of(table), fields_in_use(table) or likely_fields(table)
     own = item_key(item, fields)
     others = [row for row, key in zip(rows, item_keys(table, fields), strict=True) if not is_itself(key, own)]

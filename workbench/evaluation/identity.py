@@ -38,17 +38,26 @@ def stamped(metric: object) -> Iterator[str]:
 
 def _digest(metric: object) -> str:
     """It is empty where the name says all, as for this package's own metrics."""
-    if metric is None or (_is_ours(metric) and "<" not in getattr(metric, "__qualname__", "")):
+    code = getattr(metric, "__code__", None)
+    if metric is None or (_is_ours(metric) and not (code and "<" in code.co_qualname)):
         return ""
     return hashlib.sha256(ascii(_content(metric, ())).encode()).hexdigest()[:16]
 
 
+def _home(value: object) -> str:
+    """The module that defines `value`. A decorator's wrapper claims that of the function inside it."""
+    if isinstance(value, FunctionType):
+        return str(value.__globals__.get("__name__"))
+    return str(getattr(value, "__module__", ""))
+
+
 def _is_ours(value: object) -> bool:
-    return str(getattr(value, "__module__", "")).startswith("workbench.") and hasattr(value, "__name__")
+    named = hasattr(value, "__name__") and not isinstance(value, MethodType)
+    return named and _home(value).startswith("workbench.")
 
 
 def _is_installed(value: object) -> bool:
-    name = str(getattr(value, "__module__", ""))
+    name = _home(value)
     file = getattr(modules.get(name), "__file__", None)
     if name == "__main__" or name not in modules:
         return False
@@ -106,6 +115,8 @@ def _parts(value: Any) -> list[Any] | None:
             return [value.__qualname__, value.__bases__, own]
     if _is_ours(value):
         return [value.__name__]
+    if hasattr(value, "__wrapped__"):  # as functools.cache leaves a function
+        return [value.__wrapped__]
     return (
         [type(value), vars(value)] if hasattr(value, "__dict__") and not _is_installed(type(value)) else None
     )

@@ -4,29 +4,58 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from pandas.api.types import is_list_like
 
-from workbench.answers import extract_json, extract_number, normalize_text, same_number
+from workbench.answers import extract_json, extract_number, same_number
 from workbench.errors import SetupError
-from workbench.items import Item, cell_text
+from workbench.evaluation import leaves
+from workbench.items import Item, cell_text, listed
+from workbench.normalizing import normalize_text, same_text, words
 from workbench.solvers import Answer
+from workbench.thoughts import split_thought
 
 Metric = Callable[[Answer, Item], float]
 
+_WHOLE = re.compile(r"\A(-?\d+)\.0\Z")
 _PLAIN_NUMBER = re.compile(r"-?\d*\.?\d+")
 
 
+def label_text(value: Any) -> str:
+    """A label as it is written. A column with a blank turns whole numbers into floats, and this undoes it.
+
+    >>> [label_text(value) for value in (1.0, "1.0", "1.10", "007")]
+    ['1', '1', '1.10', '007']
+    """
+    return _WHOLE.sub(r"\1", cell_text(value).strip())
+
+
 def label_key(value: Any) -> str:
-    return " ".join(cell_text(value).casefold().split())
+    return " ".join(label_text(value).casefold().split())
+
+
+def _parsed(cell: Any) -> Any:
+    """A list or an object that was read from a file is JSON text."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell if isinstance(cell, dict) or not is_list_like(cell) else list(cell)
+
+
+def _accepted(row: Item) -> list[str]:
+    """The target, each text in a target that is a list of texts, and each of `gold_answers`."""
+    target = _parsed(row["target"])
+    choices = isinstance(target, list) and all(isinstance(part, str) for part in target)
+    texts = [row["target"], *(listed(target) if choices else ()), *listed(row.get("gold_answers"))]
+    return [text for text in map(label_text, texts) if text]
 
 
 def label(answer: Answer, row: Item) -> float:
-    """The same label, whatever its letter case."""
-    return float(label_key(answer.value) == label_key(row["target"]))
+    """An accepted label, whatever its letter case."""
+    return float(label_key(answer.value) in map(label_key, _accepted(row)))
 
 
 def _number(value: Any) -> float | None:
@@ -34,31 +63,28 @@ def _number(value: Any) -> float | None:
 
 
 def number(answer: Answer, row: Item) -> float:
-    """The same number, however it is written."""
-    if (wanted := _number(row["target"])) is None:
+    """An accepted number, however it is written."""
+    target = _parsed(row["target"])
+    if not (wanted := _numbers(target if isinstance(target, list) else [row["target"]])):
         raise SetupError(
             f"The target {row['target']!r:.60} holds no number. Correct it, or choose another metric."
         )
-    given = _number(answer.value)
-    return math.nan if given is None else float(same_number(given, wanted))
+    if (given := _number(answer.value)) is None:
+        return math.nan
+    return float(any(same_number(given, each) for each in wanted + _numbers(listed(row.get("gold_answers")))))
 
 
-def _accepted(row: Item) -> list[str]:
-    others: Any = row.get("gold_answers")
-    if isinstance(others, str) and others.startswith("["):  # a list that was read from a file is JSON text
-        with suppress(ValueError):
-            others = json.loads(others)
-    texts = [row["target"], *(others if is_list_like(others) else [others])]
-    return [normalize_text(text) for text in map(cell_text, texts) if text]
+def _numbers(cells: Iterable[Any]) -> list[float]:
+    return [value for value in map(_number, cells) if value is not None]
 
 
 def exact(answer: Answer, row: Item) -> float:
-    """The target, or one of `gold_answers`, apart from case, punctuation and articles."""
+    """An accepted answer, apart from case, punctuation and articles."""
     accepted = _accepted(row)
     if isinstance(answer.value, float):  # the 4.0 that a parser gives is the 4 of a target
-        numbers = (float(text) for text in accepted if _PLAIN_NUMBER.fullmatch(text))
+        numbers = (float(text) for text in map(normalize_text, accepted) if _PLAIN_NUMBER.fullmatch(text))
         return float(any(same_number(answer.value, wanted) for wanted in numbers))
-    return float(normalize_text(str(answer.value)) in accepted)
+    return float(any(same_text(label_text(answer.value), text) for text in accepted))
 
 
 def f1(answer: Answer, row: Item) -> float:
@@ -67,48 +93,52 @@ def f1(answer: Answer, row: Item) -> float:
     >>> f1(Answer("the red fox"), {"target": "a quick red fox"})
     0.8
     """
-    given = Counter(normalize_text(str(answer.value)).split())
+    given = Counter(words(label_text(answer.value)))
 
     def against(wanted: Counter[str]) -> float:
         size = given.total() + wanted.total()
         return 2 * (given & wanted).total() / size if size else 1.0
 
-    return max(against(Counter(text.split())) for text in _accepted(row))
+    return max(against(Counter(words(text))) for text in _accepted(row))
 
 
-def _object(value: Any) -> dict[str, Any] | None:
-    return value if isinstance(value, dict) else extract_json(str(value))
+def _json(value: Any) -> Any:
+    """The object or list that `value` is or holds, or None."""
+    return parsed if isinstance(parsed := _parsed(value), dict | list) else extract_json(str(value))
 
 
-def _same_value(given: Any, wanted: Any) -> bool:
-    def plain(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {label_key(name): plain(inner) for name, inner in value.items()}
-        if isinstance(value, list):
-            return [plain(inner) for inner in value]
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        return label_key(value if isinstance(value, str) else json.dumps(value, default=str))
-
-    return bool(plain(given) == plain(wanted))
+def _json_list(value: Any) -> Any:
+    """Likewise, where a list is wanted. It may stand in prose, or be the only field of an object."""
+    text = split_thought(value)[1] if isinstance(value, str) else ""
+    if opening := re.search(r'\[\s*[\[\]{"\d-]|\{\s*"', text):
+        with suppress(ValueError, RecursionError):
+            value = json.JSONDecoder(strict=False).raw_decode(text, opening.start())[0]
+        if isinstance(value, str) and opening[0].startswith("["):  # a slip of punctuation, or cut off
+            value = f'{{"list": {text[opening.start() : text.rfind("]") + 1]}}}'
+    if not isinstance(found := _json(value), dict):
+        return found
+    return only if len(found) == 1 and isinstance(only := next(iter(found.values())), list) else [found]
 
 
 def json_fields(answer: Answer, row: Item) -> float:
-    """The share of the target object's fields that the reply's JSON gets right.
+    """The leaves of the target's JSON that the reply gets right, over the leaves that either has.
 
     >>> json_fields(Answer('Sure: {"Name": "ann", "age": 4}'), {"target": '{"name": "Ann", "age": 3}'})
     0.5
     """
-    if not (wanted := _object(row["target"])):
+    if (target := _json(row["target"])) in (None, {}):
         raise SetupError(
-            f"The target {row['target']!r:.60} is no JSON object with fields. "
+            f"The target {row['target']!r:.60} is no JSON list, or object with fields. "
             "Correct it, or choose another metric."
         )
-    if (found := _object(answer.value)) is None:
-        return math.nan
-    given = {label_key(name): value for name, value in found.items()}
-    right = [label_key(n) in given and _same_value(given[label_key(n)], value) for n, value in wanted.items()]
-    return sum(right) / len(right)
+    others = _parsed(row.get("gold_answers"))
+    others = [others] if isinstance(others, dict) else others if isinstance(others, list) else listed(others)
+    counts = [
+        leaves.overlap(given, wanted, label_key)
+        for wanted in (target, *filter(None, map(_json, others)))
+        if (given := (_json_list if isinstance(wanted, list) else _json)(answer.value)) is not None
+    ]
+    return max((right / total for right, total in counts), default=math.nan)
 
 
 METRICS: dict[str, Metric] = {"label": label, "number": number, "exact": exact, "f1": f1, "json": json_fields}

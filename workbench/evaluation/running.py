@@ -76,8 +76,7 @@ def evaluate(
     def work(position: int) -> None:
         started = time.perf_counter()
         answer = solve(asked, rows[position], catch=True)
-        seconds = sum(c.seconds for c in answer.calls) if answer.calls else time.perf_counter() - started
-        results[position] = judge(answer, rows[position], function, seconds)
+        results[position] = judge(answer, rows[position], function, seconds_of(answer, started))
         watch.record(results[position])
 
     with identity.stamped(function) as stamp, reporting(progress, len(rows)) as report:
@@ -106,6 +105,11 @@ def evaluate(
         warnings.warn(note, stacklevel=2)
     about = metric_name, name or "run", _describe(solver), stopped, cause
     return Run(examples.copy(), tuple(results), *about, fields=shown, metric_stamp=stamp)
+
+
+def seconds_of(answer: Answer, started: float) -> float:
+    """Its calls' own time, without queues and the same from the cache. With no calls, the clock's."""
+    return sum(call.seconds for call in answer.calls) if answer.calls else time.perf_counter() - started
 
 
 def prompt_of(solver: object) -> Prompt | None:

@@ -140,9 +140,7 @@ class Run:
     @cached_property
     def interval(self) -> stats.Interval:
         """The 95% interval of `score`."""
-        if self.items and stats.is_binary(self._scores):
-            return stats.wilson(float(self._item_scores.sum()), self.items)
-        return stats.interval(self._item_scores)
+        return units.interval(self._scores, self._numbers[self._scored])
 
     @property
     def pending(self) -> dict[str, int]:
@@ -258,7 +256,7 @@ class Run:
         spelling: dict[str, str] = {}
 
         def spelt(value: Any) -> str:
-            return spelling.setdefault(metrics.label_key(value), cell_text(value).strip())
+            return spelling.setdefault(metrics.label_key(value), metrics.label_text(value))
 
         targets = [spelt(target) for target in self.examples["target"]]
         pairs = Counter(
@@ -273,7 +271,9 @@ class Run:
                 f"This run has {len(columns):,} different answers. A confusion matrix is for labels."
             )
         counts = [[pairs[target, given] for given in columns] for target in rows]
-        return pd.DataFrame(counts, pd.Index(rows, name="target"), pd.Index(columns, name="answer"))
+        return pd.DataFrame(
+            counts, pd.Index(rows, object, name="target"), pd.Index(columns, object, name="answer")
+        )
 
     def plot_confusion(self) -> "Figure":
         from workbench.evaluation import plots

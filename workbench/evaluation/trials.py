@@ -9,15 +9,19 @@ import pandas as pd
 
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, SetupError, Stopped
 from workbench.evaluation import metrics
-from workbench.evaluation.runs import judge
+from workbench.evaluation.failures import AllFailed
+from workbench.evaluation.runs import Result, judge
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models import scope
 from workbench.solvers import Answer
 
 
 def score_of(answer: Answer, row: Item, metric: metrics.Metric) -> float:
+    return score_from(judge(answer, row, metric, 0.0))
+
+
+def score_from(result: Result) -> float:
     """An outage raises, because a search that took it for a wrong answer would learn from it."""
-    result = judge(answer, row, metric, 0.0)
     if result.mendable:
         raise ModelError(result.error)
     if result.status == "failed":
@@ -62,7 +66,7 @@ def until_stopped() -> Iterator[Ending]:
     ending = Ending()
     try:
         yield ending
-    except DownloadNeeded:
+    except (DownloadNeeded, AllFailed):
         raise
     except (Stopped, KeyboardInterrupt, ModelError) as cause:
         ending.cause = cause

@@ -60,6 +60,14 @@ def by_item(scores: stats.Scores, numbers: NDArray[np.int_]) -> stats.Scores:
     return np.asarray(np.bincount(places, scores) / np.bincount(places), float)
 
 
+def interval(scores: stats.Scores, numbers: NDArray[np.int_]) -> stats.Interval:
+    """The 95% interval of the mean over items. Copies that disagree leave a right-or-wrong score Wilson's."""
+    means = by_item(scores, numbers)
+    if len(means) and stats.is_binary(scores):
+        return stats.wilson(float(means.sum()), len(means))
+    return stats.interval(means)
+
+
 def copy_notes(table: pd.DataFrame, fields: Sequence[str]) -> list[str]:
     """What a reader should know if some rows are copies."""
     numbers = item_numbers(table, fields).tolist()

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import SetupError
-from workbench.evaluation import metrics, stats
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation import metrics, units
+from workbench.evaluation.running import Progress, each, prompt_of
 from workbench.evaluation.trials import checked_rows, score_of
-from workbench.items import as_item
+from workbench.items import as_item, item_numbers
 from workbench.reasoning.voting import Voter
 
 if TYPE_CHECKING:
@@ -31,10 +31,13 @@ def voting_curve(
         raise SetupError("This needs a solver that votes. Wrap yours in reasoning.self_consistency.")
     rows, function = checked_rows(examples, "examples", metric)
     drawn, points = each(voter.samples, rows, progress), []
+    table, prompt = pd.DataFrame(rows), prompt_of(getattr(voter, "solver", None))
+    numbers = item_numbers(table, units.fields_shown(table, [row[0] for row in drawn], prompt=prompt))
     for n in range(1, len(drawn[0]) + 1):
         votes = [voter.decide(answers[:n], as_item(row)) for answers, row in zip(drawn, rows, strict=True)]
         scores = np.array([score_of(answer, row, function) for answer, row in zip(votes, rows, strict=True)])
-        points.append((n, scores.mean(), *stats.interval(scores), np.mean([a.tokens for a in votes])))
+        score, tokens = units.by_item(scores, numbers).mean(), np.mean([vote.tokens for vote in votes])
+        points.append((n, score, *units.interval(scores, numbers), tokens))
     curve = pd.DataFrame(points, columns=["samples", "score", "low", "high", "tokens"])
     return curve.assign(recorded=any(answer.recorded for answers in drawn for answer in answers))
 

@@ -102,9 +102,9 @@ def automate_cot(
     batches, written = list(_batches(rows[:held], batch, epochs, random)), dict[int, Row]()
 
     def augment(at: int) -> None:
-        answer = solve(solver, asked[at])
+        answer = solve(solver, asked[at], catch=True)
         chain = "\n".join(steps(answer.rationale))
-        right = bool(chain) and score_of(answer, asked[at], function) >= 1
+        right = score_of(answer, asked[at], function) >= 1 and bool(chain)
         written[at] = asked[at] | {"rationale": chain, "kept": right}
 
     with until_stopped() as ending:
@@ -122,7 +122,9 @@ def automate_cot(
     def losses_on(items: list[Row]) -> Callable[[Ints], Floats]:
         def losses_of(picks: Ints) -> Floats:
             tries = [(with_demos(solver, pool.iloc[prompt]), row) for prompt in picks for row in items]
-            scores = each(lambda pair: score_of(solve(*pair), pair[1], function), tries, False, workers=64)
+            scores = each(
+                lambda pair: score_of(solve(*pair, catch=True), pair[1], function), tries, False, workers=64
+            )
             means: Floats = np.reshape(scores, (len(picks), -1)).mean(axis=1)
             return 1 - means
 

@@ -20,6 +20,7 @@ from workbench.search import proposing
 from workbench.search.leaderboard import Leaderboard, board_of
 from workbench.search.race import Race
 from workbench.selection.base import distinct
+from workbench.solvers import solve
 from workbench.solvers.answering import Answerer, answer
 from workbench.solvers.base import checked_prompt
 from workbench.solvers.turns import REPLY_TOKENS
@@ -98,7 +99,7 @@ def ape(
     def judge(instruction: str, row: Row) -> float:
         if score == "logprob":
             return log_probability(solver(instruction), row)
-        return score_of(solver(instruction)(row), row, function)
+        return score_of(solve(solver(instruction), row, catch=True), row, function)
 
     own = proposing.unseen([instructions] if isinstance(instructions, str) else instructions, ())
     sources, written = dict[str, str](), list[str]()

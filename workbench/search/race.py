@@ -5,11 +5,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from workbench.errors import ModelError
 from workbench.evaluation.running import each
 from workbench.items import Row
+from workbench.models import scope
 
 HOPELESS = 1.8
 """Standard errors behind the leader. It is lax, because a race only chooses: a test on other rows judges."""
+OUTAGE = 3
+"""So many rows that fail together, with no success between them, are an outage and end a race."""
 
 
 def upper_bounds(means: Sequence[float], counts: Sequence[int], c: float = 1.0) -> list[float]:
@@ -35,7 +39,8 @@ def behind(scores: Sequence[float], leader: Sequence[float]) -> bool:
 class Race:
     """`scores` holds each one's `judge(candidate, row)` on the first rows. `on_change` follows a step.
 
-    `alive` are those still in the latest `eliminate`, the best first.
+    `alive` are those still in the latest `eliminate`, the best first. A row on which a call fails is
+    `dropped` for all, so that none is blamed for it and all still meet the same rows.
     """
 
     rows: Sequence[Row]
@@ -44,6 +49,7 @@ class Race:
     on_change: Callable[[], None]
     scores: dict[str, list[float]] = field(default_factory=dict)
     alive: list[str] = field(default_factory=list)
+    dropped: list[ModelError] = field(default_factory=list)
 
     def seen(self, candidate: str) -> int:
         return len(self.scores.get(candidate, ()))
@@ -65,14 +71,42 @@ class Race:
         self.on_change()
 
     def _reach(self, depths: Mapping[str, int]) -> None:
-        tries = [(c, at) for c, end in depths.items() for at in range(self.seen(c), min(end, len(self.rows)))]
+        goals = dict.fromkeys(self.scores, 1) | dict(depths)
+        while tries := [
+            (c, at) for c, end in goals.items() for at in range(self.seen(c), min(end, len(self.rows)))
+        ]:
+            self._try(tries)
+
+    def _try(self, tries: Sequence[tuple[str, int]]) -> None:
         found: dict[tuple[str, int], float] = {}
+        failed: dict[int, ModelError] = {}
+
+        def attempt(pair: tuple[str, int]) -> None:
+            try:
+                found[pair] = self.judge(pair[0], self.rows[pair[1]])
+            except ModelError as error:
+                failed[pair[1]] = error
+                scope.notice(f"A call failed, so its row is left out of the search: {error}")
+
         try:
-            each(lambda t: found.update({t: self.judge(t[0], self.rows[t[1]])}), tries, False, workers=64)
+            each(attempt, tries, False, workers=64)
+            half_gone = len(self.dropped) + len(failed) > len(self.rows) - len(failed)
+            if failed and (half_gone or (len(failed) >= OUTAGE and not found)):
+                raise next(iter(failed.values()))
+            for at in sorted(failed, reverse=True):
+                self._drop(at, failed[at])
+            places = {at: at - sum(gone < at for gone in failed) for _, at in tries if at not in failed}
+            found = {(c, places[at]): score for (c, at), score in found.items() if at in places}
         finally:
-            for candidate, at in tries:
-                if (candidate, at) in found and at == self.seen(candidate):
+            for candidate, at in sorted(found, key=lambda pair: pair[1]):
+                if at == self.seen(candidate):
                     self.scores.setdefault(candidate, []).append(found[candidate, at])
+
+    def _drop(self, at: int, error: ModelError) -> None:
+        self.dropped.append(error)
+        self.rows = [*self.rows[:at], *self.rows[at + 1 :]]
+        kept = {candidate: scores[:at] + scores[at + 1 :] for candidate, scores in self.scores.items()}
+        self.scores = {candidate: scores for candidate, scores in kept.items() if scores}
 
     def round(self, among: Sequence[str], width: int) -> None:
         """Give a batch to the `width` unfinished candidates with the highest upper bounds."""
@@ -108,7 +142,8 @@ class Race:
                     return
                 self.alive.remove(list(due)[-1])
                 continue
-            self._reach(dict.fromkeys(self.alive, depth := goal))
+            self._reach(dict.fromkeys(self.alive, goal))
+            depth = min(goal, len(self.rows))
             order = sorted(self.alive, key=lambda c: (-self.mean(c, depth), -merit(c, depth)))
             width = max(2, math.ceil(len(among) * (1 - (spent() - start) / funds))) if due else len(order)
             self.alive = [

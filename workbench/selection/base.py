@@ -7,7 +7,7 @@ from itertools import islice
 
 import pandas as pd
 
-from workbench.demos import LEFT_OUT, fields_in_use, is_itself, likely_fields
+from workbench.demos import LEFT_OUT, fields_in_use, is_itself, likely_fields, unanswered
 from workbench.errors import SetupError, check_count
 from workbench.items import Item, as_item, item_key, item_keys, require_columns
 from workbench.models import scope
@@ -17,9 +17,10 @@ MAX_POOL = 1_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Pool:
-    """The examples that a selector may choose from."""
+    """The examples that a selector may choose from. Examples `to_show` need an answer."""
 
     table: pd.DataFrame
+    to_show: bool = True
     _keys: dict[tuple[str, ...], list[tuple[str, ...]]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -48,7 +49,8 @@ class Pool:
     @property
     def keys(self) -> list[tuple[str, ...]]:
         if (fields := self.fields) not in self._keys:
-            self._keys[fields] = item_keys(self.table, fields)
+            blank, keys = unanswered(self.table) if self.to_show else (), item_keys(self.table, fields)
+            self._keys[fields] = [() if at in blank else key for at, key in enumerate(keys)]
         return self._keys[fields]
 
     @property
@@ -94,6 +96,6 @@ class Pool:
 
 def distinct(pool: pd.DataFrame, n: int, name: str = "n") -> pd.DataFrame:
     """The rows of `pool` that are neither blank nor repeats, for a method that will pick `n` of them."""
-    checked = Pool(pool)
+    checked = Pool(pool, to_show=False)
     checked.check(n, name)
     return checked.table.iloc[checked.usable]

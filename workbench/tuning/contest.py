@@ -8,10 +8,12 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from workbench.errors import PromptTooLong
+from workbench.errors import ModelError, PromptTooLong
 from workbench.evaluation import metrics, stats
+from workbench.evaluation.failures import FIRST, AllFailed
 from workbench.evaluation.running import each
-from workbench.evaluation.trials import score_of
+from workbench.evaluation.runs import judge
+from workbench.evaluation.trials import score_from
 from workbench.items import Item, Row, rows_of
 from workbench.models.base import Model
 from workbench.prompts import literal
@@ -76,10 +78,13 @@ class Contest:
         self._belief: dict[str, dict[int, float]] = defaultdict(dict)
         self._taught: set[str] = set()
         self._round = 1
+        self._causes: list[str | None] = []
 
     def run(self) -> None:
         self.race.alive = [self._enter(self.space.yours)]
         self.race.advance(self.race.alive, BATCH)  # which shows what a call costs
+        if all(self._causes):
+            self._end_if_all_fail()
         openers = self.space.openers()
         fair = 2 * HEARING * sum(self.price(settings) for settings in openers)
         self._race(openers, min(self._left(), max(OPENING * self._left(), fair)), entry=0.7)
@@ -94,6 +99,12 @@ class Contest:
                 self._propose()
             if not self._race(self.space.variations(self.entered[self.leader]), self._left(), entry=0.4):
                 break
+
+    def _end_if_all_fail(self) -> None:
+        """A key that is refused, or a metric that raises, would leave a search among scores of 0."""
+        self.race.advance(self.race.alive, FIRST)
+        if all(self._causes):
+            raise AllFailed(f"The first {len(self._causes)} items all failed. {self._causes[0]}")
 
     @property
     def leader(self) -> str:
@@ -171,7 +182,9 @@ class Contest:
         with self._meters[name].counting():
             answer = self.ask(self._solvers[name], row)
         shares = {metrics.label_key(label): p for label, p in (answer.probs or {}).items()}
-        score = score_of(answer, row, self.metric)
+        result = judge(answer, row, self.metric, 0.0)
+        self._causes.append(result.error)
+        score = score_from(result)
         picks = self.entered[name].picks and shares
         self._belief[name][id(row)] = shares.get(metrics.label_key(row["target"]), 0.0) if picks else score
         return score
@@ -207,7 +220,7 @@ class Contest:
         direct = self.space.direct
         subsets = min(5, int(0.02 * self._left() / (2 * self.price(direct.edit(shots=5)) or 1e-9)))
         rows = rows_of(self.space.pool.head(200))
-        with suppress(PromptTooLong), self.allowance.meter.counting():
+        with suppress(ModelError), self.allowance.meter.counting():
             said = proposing.propose(
                 self.model, direct.prompt, rows, subsets, 5, 2, direct.seed, proposing.PROPOSAL
             )
@@ -229,15 +242,19 @@ class Contest:
         floor = (1 - TEACHING) * self._left()
         while count := int(min(32, len(rows) - len(written), self._rows_for(self._left() - floor, settings))):
             batch = rows[len(written) : len(written) + count]
-            written += each(
-                lambda r: teaching.working(self.ask(solver, r), r, self.metric, method), batch, False
-            )
+            written += each(lambda row: self._working(solver, row, method), batch, False)
         cells = written + [""] * (len(space.pool) - len(written))
         space.pool = space.pool.assign(**{WORKING[method]: cells})
         self.notes.append(
             f"The model wrote a {method} for {len(written):,} rows of the pool. "
             f"The {sum(map(bool, written)):,} that reached their target became worked examples."
         )
+
+    def _working(self, solver: Solver, row: Row, method: str) -> str:
+        try:
+            return teaching.working(self.ask(solver, row), row, self.metric, method)
+        except ModelError:  # the pool has one worked example fewer
+            return ""
 
     def _rows_for(self, funds: float, settings: Settings) -> float:
         return max(0.0, funds) / (self.price(settings, most=True) or 1e-9)

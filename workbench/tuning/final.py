@@ -8,8 +8,8 @@ from dataclasses import replace
 import pandas as pd
 
 from workbench.errors import BudgetSpent
-from workbench.evaluation import Comparison, Run, compare, stats
-from workbench.evaluation.running import each
+from workbench.evaluation import Comparison, Run, compare, identity, stats, units
+from workbench.evaluation.running import each, seconds_of
 from workbench.evaluation.runs import Result, judge
 from workbench.items import Item, cell_text, fingerprint, rows_of
 from workbench.models.base import Model
@@ -55,7 +55,17 @@ def final_runs(
 
     def attempt(pair: tuple[Solver, int]) -> Result:
         started, row = time.perf_counter(), rows[pair[1]]
-        return judge(contest.ask(pair[0], row), row, contest.metric, time.perf_counter() - started)
+        answer = contest.ask(pair[0], row)
+        return judge(answer, row, contest.metric, seconds_of(answer, started))
+
+    def attempts(pairs: list[tuple[Solver, int]]) -> list[Result]:
+        """A few failures are tried once more, since one would withhold the verdict."""
+        made = each(attempt, pairs, False, workers=64)
+        failed = [at for at, result in enumerate(made) if result.mendable]
+        if 2 * len(failed) < len(made):
+            for at, result in zip(failed, each(attempt, [pairs[at] for at in failed], False), strict=True):
+                made[at] = result
+        return made
 
     price = sum(contest.price(settings, most=True) for settings in priced) or 1e-9
     while count := int(
@@ -65,7 +75,7 @@ def final_runs(
             count = min(count, STEP // 4)
         pairs = [(solver, len(results) + at) for at in range(count) for solver in solvers.values()]
         try:
-            made = each(attempt, pairs, False, workers=64)
+            made = attempts(pairs)
         except BudgetSpent:
             if len(results) < LEAST_TEST:
                 raise
@@ -75,10 +85,12 @@ def final_runs(
         raise BudgetSpent(
             f"The budget pays for only {len(results)} test rows of the {LEAST_TEST} needed. Raise it."
         )
-    return {
-        name: Run(test.head(len(results)), column, metric, name, name)
-        for name, column in zip(solvers, zip(*results, strict=True), strict=True)
-    }
+    fields = tuple(units.columns_named(test, contest.space.yours.prompt)) or ("input",)
+    with identity.stamped(contest.metric) as stamp:
+        return {
+            name: Run(test.head(len(results)), column, metric, name, name, fields=fields, metric_stamp=stamp)
+            for name, column in zip(solvers, zip(*results, strict=True), strict=True)
+        }
 
 
 def against_baselines(runs: Mapping[str, Run], winner: str) -> dict[str, Comparison]:

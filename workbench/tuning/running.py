@@ -1,5 +1,6 @@
 """`tune`: split the rows, search on one part, and test the winner once on another."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import BudgetSpent, SetupError
-from workbench.evaluation import Run, metrics
+from workbench.evaluation import Run, metrics, units
 from workbench.evaluation.running import Progress, reporting
 from workbench.evaluation.trials import checked_rows, until_stopped
 from workbench.items import cell_text, rows_of
@@ -39,7 +40,7 @@ def starting_point(
 ) -> Settings:
     """The user's prompt with no shots. Whatever is not given is worked out from the targets."""
     checked_prompt(model, Prompt(), None)
-    targets = [cell_text(target).strip() for target in labelled(examples)["target"]]
+    targets = [metrics.label_text(target) for target in labelled(examples)["target"]]
     if task is None:
         task = guess_task(targets) if labels is None else "label"
     Settings(task, Prompt())
@@ -94,7 +95,10 @@ def tune(
     parts = split(examples, yours.prompt, allowance.calls, seed)
     for part in (parts.search, parts.test):
         yours.prompt.render(checked_rows(part, "examples", function)[0][0])
-    notes = [_about(yours, task is None and labels is None), *parts.notes]
+    leaks = units.leak_notes(examples, units.columns_named(examples, yours.prompt))
+    for note in leaks:
+        warnings.warn(note, stacklevel=2)
+    notes = [_about(yours, task is None and labels is None), *leaks, *parts.notes]
     vectors = None if embedder is False else _embedded(parts, embedder, notes)
     own = unseen(
         [instructions] if isinstance(instructions, str) else instructions, [yours.prompt.instruction]
@@ -129,6 +133,8 @@ def tune(
         ending.raise_if_stopped()
     if contest.skipped:
         notes.append(f"Candidates that the budget left untried: {len(contest.skipped):,}.")
+    if dropped := contest.race.dropped:
+        notes.append(f"Rows left out of the search because a call failed: {len(dropped):,}. {dropped[0]}")
     winner = contest.leader
     tuned = Tuned(
         Recipe.of(contest.entered[winner], model, space.pool, embedder or None),

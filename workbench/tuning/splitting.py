@@ -7,7 +7,8 @@ import pandas as pd
 
 from workbench.errors import SetupError
 from workbench.evaluation.metrics import label_key
-from workbench.items import cell_text, fingerprint, gives_answer_away, require_columns
+from workbench.evaluation.units import columns_named
+from workbench.items import cell_text, item_keys, require_columns
 from workbench.prompts import Prompt
 from workbench.selection.chance import shuffled
 
@@ -64,9 +65,8 @@ def split(examples: pd.DataFrame, prompt: Prompt, calls: int | None, seed: int) 
     A long table's surplus goes to the pool. Up to 2,000 calls, the parts do not depend on the budget.
     """
     rows = labelled(examples)
-    shown = [name for name in columns_shown(rows, prompt) if not gives_answer_away(str(name))] or ["input"]
     groups: dict[tuple[str, ...], list[int]] = {}
-    for position, key in enumerate(zip(*(map(fingerprint, rows[name]) for name in shown), strict=True)):
+    for position, key in enumerate(item_keys(rows, columns_named(rows, prompt))):
         if any(key):
             groups.setdefault(key, []).append(position)
     targets, firsts = list(rows["target"]), [group[0] for group in groups.values()]
