@@ -42,8 +42,10 @@ def fields_shown(
     }
 
     def shown(name: str) -> bool:
-        cells = list(table[name])
-        quoted = bool(sent) and all(cell_text(cells[at]).strip() in text for at, text in sent.items())
+        cells = [cell_text(cell).strip() for cell in table[name]]
+        quoted = bool(sent) and all(cells[at] in text for at, text in sent.items())
+        if quoted and all(cell in next(iter(sent.values())) for cell in cells):
+            quoted = False  # every prompt holds them all, as an instruction lists the labels
         variants = {(text, fingerprint(cells[at])) for at, text in sent.items()}
         return (quoted or str(name) in read) and len(variants) == len(set(sent.values()))
 
