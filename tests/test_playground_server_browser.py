@@ -1,4 +1,4 @@
-"""The Playground in a laptop's window, on a busy machine, with servers that fail. One JupyterLab serves all."""
+"""The Playground on a small screen and a busy machine, with failing servers. One JupyterLab serves all."""
 
 import re
 from pathlib import Path
