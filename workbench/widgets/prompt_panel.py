@@ -6,6 +6,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench.demos import Demos
+from workbench.solvers.turns import REPLY_TOKENS
 from workbench.widgets.editor import PromptEditor
 from workbench.widgets.item_picker import Examples, items_of
 from workbench.widgets.panel import Panel
@@ -35,7 +36,7 @@ class PromptPanel(Panel):
         items = items_of(examples)
         self._model, self._demos = model, demos
         self._labels = labels if labels is None or isinstance(labels, str) else list(labels)
-        self._max_tokens = max_tokens or (128 if labels is None else 32)
+        self._max_tokens = max_tokens or (128 if labels is None else REPLY_TOKENS)
         pool = len(demos) if isinstance(demos, pd.DataFrame) else 0
         prompt = wb.Prompt(prompt) if isinstance(prompt, str) else prompt
         self.trial = Trial(lambda: self.solver)

@@ -49,8 +49,8 @@ class Tuner(Part):
         self.verdict, self.board, self.details = Outcome(), Outcome(HINT), Outcome()
         self.download = Download()
         self.download_button = self.button("Download recipe", self._download)
-        usage = w.HTML(say("quiet", 'Use it anywhere: wb.load_recipe("recipe.json").label("new.xlsx")'))
-        self._take_away = row(self.download_button, usage, self.download, classes="level")
+        self._usage = w.HTML()
+        self._take_away = row(self.download_button, self._usage, self.download, classes="level")
         show(self._take_away, False)
         setup = row(self.max_calls, self.fixed, classes="level")
         self._found = column(self.verdict, self._take_away, self.board, self.details)
@@ -90,6 +90,7 @@ class Tuner(Part):
             board(_board(result.trials))
             verdict(_verdict(result))
             details(_details(result))
+            self._usage.value = say("quiet", f"Use it anywhere: {result.recipe.usage}")
             show(self._take_away, True)
             if self._on_result:
                 self._on_result(result)
