@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from loopback import Loopback, chat, error
@@ -114,6 +115,25 @@ def test_a_labelled_file_has_the_users_columns_and_then_the_results(name, folder
     written = cells(read_table(name))
     assert written[:2] == [[*ROWS[0], "answer", "status (model)"], [*ROWS[1], "a", "ok"]]
     assert written[2][0] == "007"
+
+
+def test_a_workbooks_numbers_stay_numbers_and_its_digits_typed_as_text_stay_text(folder):
+    Path("sums.xlsx").write_bytes(
+        workbook(data=[["Message", "Paid", "Postcode"], ["It is late", 12.5, "1010"]])
+    )
+    recipe().label("sums.xlsx", to="out.xlsx")
+    assert [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[2]][:3] == [
+        "It is late",
+        12.5,
+        "1010",
+    ]
+
+
+def test_an_alpaca_export_has_the_input_as_given(folder):
+    examples = wb.read_examples([{"instruction": "Translate.", "input": "Hund", "output": "Dog"}])
+    run(examples=examples).export("out.csv")
+    written = [row[:3] for row in cells(pd.read_csv("out.csv"))]
+    assert written == [["instruction", "input", "output"], ["Translate.", "Hund", "Dog"]]
 
 
 @pytest.mark.parametrize("stored", [False, True])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.datasets import targets
 from workbench.datasets.columns import guess_input, guess_target, name_key
-from workbench.datasets.layouts import chat_column, unfolded
+from workbench.datasets.layouts import chat_column, holds_conversations, unfolded
 from workbench.datasets.provenance import facts, noting, row_key
 from workbench.datasets.tables import Source, read_named_table
 
@@ -58,7 +58,7 @@ def examples_of(
         typed = {row_key(text, read): given for text, read, given in rows if read != given}
     for role, column in roles.items():
         _check_filled(examples[role], column, role, name)
-    if "history" in examples and "history" not in facts(table).get("columns", ()):
+    if holds_conversations(examples.get("history", ())):
         targets.warn(
             f"{name} has earlier turns or system messages. A prompt shows them only with {{history}}."
         )

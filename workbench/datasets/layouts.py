@@ -1,12 +1,14 @@
 """The layouts that evaluation data is kept in, as plain columns: conversations, and Alpaca's instructions."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from workbench.datasets.cells import cell_text
 from workbench.datasets.columns import names_the_answer
+from workbench.datasets.provenance import noting
 
 CHAT_NAMES = ("messages", "conversations", "conversation", "input", "prompt")
 ROLES = {
@@ -32,17 +34,23 @@ def is_conversation(value: object) -> bool:
 
 def chat_column(table: pd.DataFrame) -> str | None:
     named = (column for wanted in CHAT_NAMES for column in table.columns if column.lower() == wanted)
-    return next((column for column in named if any(is_conversation(_parsed(c)) for c in table[column])), None)
+    return next((column for column in named if holds_conversations(table[column])), None)
+
+
+def holds_conversations(cells: Iterable[str]) -> bool:
+    return any(is_conversation(_parsed(cell)) for cell in cells)
 
 
 def unfolded(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """`table` with an `input` that holds the whole question and nothing else."""
     if column := chat_column(table):
         table = _of_conversations(table, column, name)
-    elif {"instruction", "input"} <= set(table.columns) and "original_input" not in table:
+    elif {"instruction", "input"} <= set(table.columns) and not {"original_input", "target"} & set(table):
         pairs = zip(table["instruction"], table["input"], strict=True)
         whole = ["\n\n".join(filter(None, pair)) for pair in pairs]
-        table = table.rename(columns={"input": "original_input"}).assign(input=whole)
+        own = {"original_input" if title == "input" else title: title for title in table}
+        table = table.set_axis(list(own), axis="columns").assign(input=whole)
+        noting(table, columns=own | {"input": "instruction and input"})
     if "ideal" in table:
         table = table.assign(ideal=[_alone(cell) for cell in table["ideal"]])
     return table

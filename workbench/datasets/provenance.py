@@ -28,9 +28,8 @@ def to_store(examples: pd.DataFrame) -> dict[str, Any]:
     known = facts(examples)
     keys = set(map(row_key, examples.get("input", ()), examples.get("target", ())))
     typed = {key: text for key, text in known.get("typed", {}).items() if key in keys}
-    return (
-        {"columns": known["columns"], "file": known.get("file"), "typed": typed} if "columns" in known else {}
-    )
+    kept = known | {"typed": typed}
+    return {name: kept[name] for name in ("columns", "file", "numeric", "typed") if name in known}
 
 
 def as_given(examples: pd.DataFrame) -> pd.DataFrame:

@@ -30,7 +30,8 @@ def read_workbook(content: bytes, name: str, sheet: str | int | None) -> pd.Data
         if sheet is not None:
             titles = [_title([each.name for each in sheets], sheet, name)]
         pages = {title: book.get_sheet_by_name(title) for title in titles}
-        grids = {title: _grid(page.to_python(skip_empty_area=False)) for title, page in pages.items()}
+        values = {title: page.to_python(skip_empty_area=False) for title, page in pages.items()}
+        grids = {title: _grid(rows) for title, rows in values.items()}
         if (title := _only_table(grids, name)) is None:
             return pd.DataFrame()
         shown = read_formats(content, title)
@@ -49,7 +50,10 @@ def read_workbook(content: bytes, name: str, sheet: str | int | None) -> pd.Data
             for _, cells in grid[top + 1 : bottom + 1]:
                 cells[left : left + 1] = grid[top][1][left : left + 1]
     banners = {top + 1 for (top, left), (_, right) in merged if left < right}
-    return noting(table_of_grid(grid, name, banners), rounded=shown.rounded, uncalculated=shown.uncalculated)
+    table = table_of_grid(grid, name, banners)
+    numbers = {""} | {_text(value) for row in values[title] for value in row if type(value) in (int, float)}
+    numeric = [column for column in table.columns if numbers.issuperset(table[column])]
+    return noting(table, rounded=shown.rounded, uncalculated=shown.uncalculated, numeric=numeric)
 
 
 def _grid(values: Sequence[Sequence[object]]) -> list[Row]:

@@ -70,6 +70,9 @@ def export(examples: pd.DataFrame, results: pd.DataFrame, path: Path) -> Path:
     table = provenance.as_given(
         examples.assign(**{name: pd.Series(cells, examples.index, object) for name, cells in added.items()})
     )
+    numeric = provenance.facts(examples).get("numeric", ()) if kind == "xlsx" else ()
+    for name in set(numeric) & set(table.columns):  # they were numbers in the workbook that they came from
+        table[name] = pd.Series(map(_number, table[name]), table.index, object)
     rows = [[_cell(value) for value in row] for row in (table.columns, *table.astype(object).to_numpy())]
     content = _csv(rows) if kind == "csv" else _xlsx(rows)
     with writing(path, kind) as draft:
@@ -85,6 +88,10 @@ def free_name(name: str, remark: str, taken: set[Any]) -> str:
     while name in taken:
         name = f"{name} ({remark})"
     return name
+
+
+def _number(cell: Any) -> Any:
+    return float(cell) if isinstance(cell, str) and re.fullmatch(r"-?\d{1,15}(\.\d+)?", cell) else cell
 
 
 def _cell(value: Any) -> str | float:
