@@ -162,6 +162,7 @@ def test_a_reasoning_model_works_on_the_first_try_with_one_warning_for_each_refu
     with Loopback(reasoner) as server, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         solver = wb.classify(wb.OpenAIModel("m", server.url), "Q: {input}\nA:", ["ok", "more"])
+        assert solver.model.generate("Q: x", stop="\nQ:")[0].text == "ok"
         run = wb.evaluate(solver, TABLE, workers=4)
     refused = ["stop,", "temperature,", "logprobs,"]
     assert [str(w.message).split()[2] for w in caught if w.category is UserWarning] == refused
