@@ -39,7 +39,7 @@ def test_openai_gets_its_own_parameters_a_price_and_no_check_for_scoring():
     made = wb.classify(wb.OpenAIModel("gpt-4o", client=mocked(requests)), "{input}", ["yes", "no"])("x")
     [request] = requests
     body = json.loads(request.content)
-    assert body["max_completion_tokens"] == 32 and not {"max_tokens", "n"} & set(body)
+    assert body["max_completion_tokens"] == 256 and not {"max_tokens", "n"} & set(body)
     assert request.headers["authorization"] == f"Bearer {KEY}"
     assert made.calls[0].usd == pytest.approx((1000 * 2.5 + 100 * 10) / 1e6)
 
@@ -109,7 +109,8 @@ def test_a_key_is_in_nothing_shown_or_saved_even_if_the_server_repeats_it(place,
     run.export(tmp_path / "run.csv")
     saved = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     shown = [model, run.solver, run._repr_html_(), [call._repr_html_() for call in model.history(3)]]
-    assert len(saved) == 3 and KEY[:14] not in repr([saved, shown])
+    assert {"run.json", "run.csv", "cache.sqlite"} <= {path.name for path in tmp_path.rglob("*")}
+    assert KEY[:14] not in repr([saved, shown])
 
 
 @pytest.mark.parametrize(

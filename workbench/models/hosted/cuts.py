@@ -90,7 +90,7 @@ def _fits(connection: Connection, model: str, context: int, messages: Messages) 
 
 
 class _Unread:
-    usage = None
+    usage: Usage | None = None
 
     def read(self, parts: Iterator[Json]) -> None:
         list(parts)
