@@ -28,12 +28,12 @@ dependencies:
       - lxml==6.1.3
       - mammoth==1.13.1
       - markdown-it-py==4.4.0
-      - matplotlib==3.11.2
       - openai==3.76.1
       - openpyxl==3.1.5
       - pandas==3.1.2
       - peft==0.22.0
       - platformdirs==4.16.0
+      - plotly==7.3.0
       - pooch==1.9.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
@@ -51,6 +51,7 @@ dependencies:
       - xlsxwriter==3.3.7
       # for tests and checks
       - hypothesis==6.177.3
+      - kaleido==1.5.2
       - mypy==2.5.0
       - nbclient==0.11.0
       - pandas-stubs==3.1.2.261202

@@ -4,8 +4,8 @@ import io
 import zipfile
 
 import pytest
-from matplotlib.image import imsave
 from pdfs import pdf
+from PIL import Image
 from pptx import Presentation
 from test_documents import texts, upload
 
@@ -149,7 +149,7 @@ def test_slides_with_a_group_a_table_and_notes():
     slide = deck.slides.add_slide(deck.slide_layouts[1])
     slide.shapes.title.text, slide.placeholders[1].text = "Teas <hot>", "Green\vleaves\nBlack"
     slide.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "Grouped"
-    imsave(picture := io.BytesIO(), [[0.0]])
+    Image.new("L", (1, 1)).save(picture := io.BytesIO(), "png")
     slide.shapes.add_picture(picture, 0, 0)
     table = slide.shapes.add_table(2, 2, 0, 0, 9, 9).table
     for cell, text in zip(table.iter_cells(), ["Tea", "From", "Green", "Japan"], strict=True):
