@@ -15,7 +15,7 @@ from workbench.models import calls, scope
 
 
 def test_importing_workbench_loads_no_heavy_library():
-    heavy = {"torch", "transformers", "openai", "scipy", "matplotlib", "ipywidgets"}
+    heavy = {"torch", "transformers", "openai", "scipy", "plotly", "ipywidgets"}
     code = f"import sys, workbench; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

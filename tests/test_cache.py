@@ -130,11 +130,11 @@ def test_a_plot_says_whether_it_rests_on_recordings(home, tmp_path, monkeypatch)
         run = wb.evaluate(solver, pd.DataFrame({"input": ["a", "b"], "target": ["yes", "no"]}), "label")
         return run.plot_confusion(), wb.compare({"one": run, "two": run}).plot()
 
-    assert not any(plot.get_suptitle() for plot in plots())
+    assert not any("recorded" in plot.to_json() for plot in plots())
     cache.write_recording(home / "cache.sqlite", tmp_path / "lesson.jsonl")
     monkeypatch.setenv("WORKBENCH_HOME", str(tmp_path / "another machine"))
     monkeypatch.setenv("WORKBENCH_RECORDINGS", str(tmp_path))
-    assert all("recorded" in plot.get_suptitle() and "recorded" in repr(plot) for plot in plots())
+    assert all("From recorded replies" in plot.to_json() and "recorded" in repr(plot) for plot in plots())
 
 
 def test_cache_false_neither_reads_nor_writes(home):

@@ -106,7 +106,7 @@ def test_failed_or_unfinished_items_withhold_the_verdict():
     for b, said in ((outage, "1 failed item."), (unfinished, "20 unfinished items")):
         comparison = wb.compare(run_of(first(0)), b)
         assert comparison.outcome == "withheld" and said in comparison._repr_html_()
-        assert comparison.plot()._repr_png_().startswith(b"\x89PNG")
+        assert "withheld" in [note.text for note in comparison.plot().layout.annotations]
 
 
 def test_several_runs_are_corrected_by_holm():
@@ -116,7 +116,7 @@ def test_several_runs_are_corrected_by_holm():
     assert several.table.p_value.tolist() == pytest.approx([2 * 2**-5, 1, 3 * 2**-11])
     assert repr(several) == "Against base: $a^$: cannot tell; b: cannot tell; c: better"
     assert "Holm" in several._repr_html_() and len(list(wb.compare(*runs.values()))) == 3
-    assert several.plot()._repr_png_().startswith(b"\x89PNG")
+    assert several.plot().layout.yaxis.ticktext == ("base", "&#36;a^&#36;", "b", "c")
 
 
 def test_runs_that_cannot_be_compared_are_refused():

@@ -238,7 +238,10 @@ def test_confusion_counts_targets_by_answers():
         "cat": {"cat": 1, "dog": 1, "(unparsed)": 0, "fox": 0},
         "dog": {"cat": 0, "dog": 1, "(unparsed)": 1, "fox": 1},
     }
-    assert run.plot_confusion()._repr_png_().startswith(b"\x89PNG")
+    assert (
+        sum(int(count) for cells in run.plot_confusion().data for count in cells.text)
+        == run.confusion().sum().sum()
+    )
 
 
 def test_a_cell_of_a_table_keeps_its_lines():

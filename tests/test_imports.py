@@ -12,7 +12,7 @@ PACKAGE = Path(wb.__file__).parent
 LAYERS = [
     {"errors", "paths", "markup", "items", "evidence", "answers", "thoughts", "normalizing", "calibration"},
     {"models", "datasets"},
-    {"prompts", "demos", "solvers", "evaluation", "lessons"},
+    {"prompts", "demos", "solvers", "evaluation", "plots", "lessons"},
     {"biases", "instructions", "selection", "reasoning", "search", "retrieval"}
     | {"tools", "programs", "agents", "routing", "training", "tuning"},
     {"widgets", "command"},

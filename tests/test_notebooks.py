@@ -9,6 +9,7 @@ from scripted import Scripted
 
 import workbench as wb
 from notebooks.record import NOTEBOOKS, RECORDINGS, TRAINING, execute, replay
+from workbench.plots.chart import MIME
 
 PROBLEMS = wb.load_dataset("word_problems", "train")
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -47,7 +48,7 @@ def test_a_lesson_runs_live(path, tmp_path):
     live = [] if path in TRAINING else ["assert model.history()[0].source != 'recording'"]
     notebook = execute(path, tmp_path / "home", tmp_path, *live, **small)
     assert any(
-        "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+        MIME in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     )
 
 

@@ -36,7 +36,7 @@ def test_asking_plotting_searching_and_competing(lab):
     winner = chains.locator(".wb-bars .wb-name").first.inner_text()
     expect(chains.locator("details[open] summary")).to_contain_text(f"{winner} · ")
     press(chains, "Plot what votes buy")
-    expect(chains.get_by_role("img", name="Accuracy against samples")).to_be_visible()
+    expect(chains.get_by_role("figure", name="a vote against samples")).to_be_visible()
     expect(chains).to_contain_text("On 2 questions")
 
     press(board, "Search")
@@ -49,5 +49,5 @@ def test_asking_plotting_searching_and_competing(lab):
     expect(board.locator(".wb-comparison")).to_contain_text("your instruction")
     expect(board.locator(".wb-entry")).to_have_count(entries + 1)
 
-    assert lab.page.locator(".wb-panel").locator("img:not(.wb-plot), mjx-container, .wb-error").count() == 0
+    assert lab.page.locator(".wb-panel").locator("img, mjx-container, .wb-error").count() == 0
     assert lab.page.evaluate("window.hacked") is None and not lab.errors

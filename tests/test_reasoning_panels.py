@@ -63,7 +63,8 @@ def test_the_plot_of_what_votes_buy(values, targets):
     panel = widgets.ChainPanel(thinker(values), QUESTIONS.assign(target=targets), DEMOS, samples=3)
     press(panel, panel.plotter.start_button)
     assert panel.curve.score.tolist() == [0, 0, 1]
-    assert "image/png" in panel.plot.value and "0% with one sample, and 100% with 3." in panel.plot.value
+    assert panel.curves.figure.data[1].y == (0, 0, 100)
+    assert "0% with one sample, and 100% with 3." in panel.plot.value
 
 
 def test_an_empty_question_and_stop(errors):

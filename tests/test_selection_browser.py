@@ -44,30 +44,33 @@ def test_the_map_and_the_order_panel(lab):
     lab.run_all()
     page, atlas, order = lab.page, lab.page.locator(".wb-panel").nth(0), lab.page.locator(".wb-panel").nth(1)
     preview = atlas.locator(".wb-preview")
+    traces = atlas.locator(".scatterlayer .trace")
+    chosen, asked = (traces.nth(place).locator(".point") for place in (-3, -1))
     answered(atlas)
-    expect(atlas.locator(".wb-pool path")).to_have_count(len(train))
-    expect(atlas.locator(".wb-key")).to_have_text(sorted(set(train.target)))
+    expect(traces.locator(".point")).to_have_count(len(train) + 2 * 4 + 1)
+    expect(atlas.locator(".legendtext")).to_have_text(sorted(set(train.target)))
 
     query = f"My parcel never came. {MARKUP}"
-    before = atlas.locator(".wb-query").get_attribute("cx")
+    before = asked.get_attribute("transform")
     fill(atlas, "Query (or type your own)", query)
     expect(preview).to_contain_text(query)
-    expect(atlas.locator(".wb-query")).not_to_have_attribute("cx", before)
-    expect(atlas.locator(".wb-chosen")).to_have_count(4)
-    atlas.locator(".wb-chosen").last.hover(force=True)
-    expect(atlas.locator(".wb-tip .wb-label")).to_be_visible()
-    expect(preview).to_contain_text(atlas.locator(".wb-tip > div").last.inner_text())
+    expect(asked).not_to_have_attribute("transform", before)
+    expect(chosen).to_have_count(4)
+    chosen.last.hover(force=True)
+    expect(atlas.locator(".hovertext")).to_contain_text("Example 4 in the prompt")
+    chosen.last.click(force=True)
+    expect(preview).to_contain_text(atlas.locator(".wb-opened .wb-text").first.inner_text())
 
     atlas.get_by_label("Selector").select_option("random")
     fill(atlas, "Examples (k)", "2")
     expect(preview).to_contain_text("2 shots")
     for text in wb.selection.at_random(train, 2)(query).input:
         expect(preview).to_contain_text(text)
-    expect(atlas.locator(".wb-chosen")).to_have_count(2)
+    expect(chosen).to_have_count(2)
 
     for picks in (19, 20):
         atlas.get_by_role("slider").press("ArrowRight")
-        expect(atlas.locator(".wb-pick")).to_have_count(picks)
+        expect(traces.nth(len(set(train.target))).locator(".point")).to_have_count(picks)
     expect(atlas.get_by_label("Selector")).to_have_value("vote-k, then nearest")
     answered(atlas)
 

@@ -101,10 +101,10 @@ def test_the_slider_steps_through_the_picks():
         made.picks.value = n
         picks = list(selection.vote_k(POOL, n, embedder=compass).input)
         assert set(lit(made)) <= set(picks) and made.selector.value == VOTE_K
-        assert [POOL.input[at] for at in made.map.picks[: made.map.picked]] == picks
+        assert [POOL.input[at] for at in made.map.picks] == picks
         assert ("only 2 usable" in visible(made)) == (n == 2)
     made.selector.value = "nearest"
-    assert made.map.picked == 0
+    assert done(made).map.picks == []
 
 
 def test_odd_pools_and_queries():

@@ -32,13 +32,13 @@ def test_the_plot_is_live_and_stop_ends_the_training(lab):
     panel = lab.page.locator(".wb-panel")
 
     press(panel, "Train")
-    expect(panel.locator("polyline")).to_have_count(2)
+    expect(panel.locator(".scatterlayer .js-line")).to_have_count(2)
     press(panel, "Stop")
     expect(panel).to_contain_text("Train again to go on from there.")
 
     fill(panel, "Steps", "30")
     fill(panel, "Start", MARKUP)
-    expect(panel.locator(".wb-stale .wb-losses")).to_have_count(1)
+    expect(panel.locator(".wb-plot")).to_have_css("opacity", "0.45")
     press(panel, "Train")
     expect(panel.locator(".wb-text")).to_have_text(MARKUP)
     expect(panel).to_contain_text("30 of 30 steps")

@@ -44,7 +44,8 @@ def test_each_training_of_the_work_gets_a_curve(folder):
         ("LoRA", 2),
         ("prompt tuning", 3),
     ]
-    assert shown.count("<polyline") == 2 and panel.result.verdict in shown
+    assert [len(curve.y) for curve in panel.curves.figure.data] == [2, 3]
+    assert panel.result.verdict in shown
     assert train(panel) == shown  # remembered trainings are drawn too
     panel.knobs["steps"].value = 4
     assert "wb-stale" in panel.plot._dom_classes
@@ -70,7 +71,8 @@ def test_stop_keeps_the_curve_and_train_goes_on(folder):
     panel.runner.stop_button.click()
     release.set()
     panel.wait(WAIT)
-    assert "Stopped after 2 of 4 steps" in visible(panel) and "<polyline" in visible(panel)
+    assert "Stopped after 2 of 4 steps" in visible(panel)
+    assert len(panel.curves.figure.data[0].y) == 2
     assert "&lt;b&gt;done" in train(panel) and seen == [0, 1, 2, 2, 3, 4]
 
 

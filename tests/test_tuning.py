@@ -11,7 +11,6 @@ from scripted import Scripted
 from topics import LABELS, PROMPT, by_topic, copier, notes, reader, reckoner, sums
 
 import workbench as wb
-from workbench.evaluation.plots import png
 from workbench.search.race import Race
 from workbench.tuning import final
 from workbench.tuning.splitting import split
@@ -32,7 +31,8 @@ def test_it_finds_retrieval_where_that_is_what_helps():
     assert best.trials["items"].min() < best.trials["items"].max() / 2, "losers leave early"
     assert best.runs[final.EMBEDDINGS].score == 1 and "may not need" in " ".join(best.findings)
     assert "Pick a label (one of 4)" in best.notes[0] and "beats your prompt" in best._repr_html_()
-    assert best.solver("note 999 on topic 2").value in LABELS and png(best.plot()).startswith(b"\x89PNG")
+    assert best.solver("note 999 on topic 2").value in LABELS
+    assert len(best.plot().data) == len(best.trials) + len(best.runs)
 
 
 def test_it_finds_chains_and_writes_worked_examples_where_the_table_has_none():
@@ -150,7 +150,8 @@ def test_stop_keeps_the_leader_and_running_again_repeats_the_search_from_the_cac
     with wb.job(stop):
         early = tune(model, calls=200, on_board=watch)
     assert early.outcome == "untested" and early.test_run is None and "No verdict" in early._repr_html_()
-    assert early.solver("note 1 on topic 1").value and png(early.plot())
+    assert early.solver("note 1 on topic 1").value
+    assert len(early.plot().data) == len(early.trials)
     model.asked.clear()
     whole = tune(model, calls=200)
     assert len(model.asked) == whole.cost.calls - early.cost.calls
@@ -221,7 +222,8 @@ def test_without_an_embedder_it_goes_on_and_says_so(monkeypatch):
 def test_free_text_is_scored_by_its_own_metric():
     table = sums(60).assign(target=lambda t: "the total here is " + t.target + " in all")
     best = tune(Scripted(lambda text, _: "in all" if "total" in text else "no", cache=False), table)
-    assert best.test_run.metric == "f1" and best.settings.shots and best.won and png(best.plot())
+    assert best.test_run.metric == "f1" and best.settings.shots and best.won
+    assert best.plot().layout.yaxis.title.text == "Score"
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,6 @@ def test_the_curve_is_the_vote_of_the_first_samples():
     assert curve.score.tolist() == [0.25, 0.25, 0.75] and len(solver.model.asked) == 12
     run = wb.evaluate(voter, table)
     assert curve.iloc[-1][["low", "high", "tokens"]].tolist() == [*run.interval, run.table.tokens.mean()]
-    left, right = reasoning.plot_voting(curve).axes
-    assert list(left.lines[0].get_ydata()) == [25, 25, 75]
-    assert list(right.lines[0].get_xdata()) == curve.tokens.tolist()
+    [left, right] = reasoning.plot_voting(curve).select_traces({"mode": "lines+markers"})
+    assert list(left.y) == [25, 25, 75]
+    assert list(right.x) == curve.tokens.tolist()

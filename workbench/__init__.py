@@ -34,6 +34,7 @@ from workbench.solvers import Answer, answer, classify
 if TYPE_CHECKING:
     from workbench import (
         agents,
+        plots,
         programs,
         reasoning,
         retrieval,
@@ -88,6 +89,7 @@ __all__ = [
     "load_instructions",
     "load_recipe",
     "load_run",
+    "plots",
     "programs",
     "read_examples",
     "reasoning",
@@ -112,6 +114,6 @@ if not TYPE_CHECKING:
             return Playground
         if name in ("tune", "load_recipe"):
             return getattr(import_module("workbench.tuning"), name)
-        if name in __all__:  # every other name there is a package of techniques
+        if name in __all__:  # every other name there is a package
             return import_module(f"workbench.{name}")
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")

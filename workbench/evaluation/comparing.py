@@ -15,7 +15,7 @@ from workbench.evaluation.runs import Run
 from workbench.items import cell_text, item_numbers, rows_of
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,9 +114,9 @@ class Comparisons:
         return pd.DataFrame(rows, columns=["run", "score", "difference", "low", "high", "p_value", "outcome"])
 
     def plot(self) -> "Figure":
-        from workbench.evaluation import plots
+        from workbench.evaluation import plotting
 
-        return plots.comparison(self.pairs)
+        return plotting.comparison(self[0].a, self.pairs)
 
     def __repr__(self) -> str:
         return f"Against {self[0].a.name}: " + "; ".join(f"{c.b.name}: {c.outcome}" for c in self.pairs)

@@ -23,7 +23,7 @@ from workbench.solvers import Answer
 from workbench.solvers.base import cause_of, is_lasting
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from plotly.graph_objects import Figure
 
 COLUMNS = ("answer", "score", "status", "tokens", "seconds", "error")
 UNJUDGED = "The metric's own call failed. "
@@ -250,8 +250,8 @@ class Run:
         if "target" not in self.examples:
             raise SetupError("This run's examples have no target column. Evaluate a table that has one.")
 
-    def confusion(self) -> pd.DataFrame:
-        """Counts of each target (rows) by answer (columns). Items with no answer are under their status."""
+    def confusion_rows(self) -> dict[tuple[str, str], list[int]]:
+        """The positions of the rows with each target and answer."""
         self._need_targets()
         spelling: dict[str, str] = {}
 
@@ -259,11 +259,16 @@ class Run:
             return spelling.setdefault(metrics.label_key(value), metrics.label_text(value))
 
         targets = [spelt(target) for target in self.examples["target"]]
-        pairs = Counter(
-            (target, spelt(result.answer.value) if result.status == "ok" else f"({result.status})")
-            for target, result in zip(targets, self.results, strict=True)
-            if result.answer and target
-        )
+        cells: dict[tuple[str, str], list[int]] = {}
+        for position, (target, result) in enumerate(zip(targets, self.results, strict=True)):
+            if result.answer and target:
+                given = spelt(result.answer.value) if result.status == "ok" else f"({result.status})"
+                cells.setdefault((target, given), []).append(position)
+        return cells
+
+    def confusion(self) -> pd.DataFrame:
+        """Counts of each target (rows) by answer (columns). Items with no answer are under their status."""
+        pairs = Counter({cell: len(positions) for cell, positions in self.confusion_rows().items()})
         rows = sorted({target for target, _ in pairs})
         columns = rows + sorted({given for _, given in pairs} - set(rows))
         if len(columns) > 1000:
@@ -276,9 +281,13 @@ class Run:
         )
 
     def plot_confusion(self) -> "Figure":
-        from workbench.evaluation import plots
+        """`confusion` as a figure. Hovering over a cell shows its items."""
+        from workbench.plots import matrix
 
-        return plots.confusion(self.confusion(), self.name).marked(self.recorded)
+        counts, texts = self.confusion(), list(map(cell_text, self.examples["input"]))
+        inputs = {cell: [texts[at] for at in rows] for cell, rows in self.confusion_rows().items()}
+        figure = matrix.confusion(inputs, list(counts.index), list(counts.columns), self.name)
+        return figure.marked(self.recorded)
 
     def save(self, path: str | Path) -> Path:
         """Write the whole run, with every prompt and reply, as JSON that `load_run` reads."""

@@ -1,6 +1,6 @@
 """How far a training has come, and who is told of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from workbench import markup
 from workbench.evaluation.running import Progress, reporting
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,23 +48,14 @@ class Training:
 
     def plot(self, *others: "Training") -> "Figure":
         """The loss at each step, beside that of `others`."""
-        from workbench.evaluation.plots import Chart, plain
+        from workbench.plots import lines
 
-        figure = Chart(figsize=(9, 2.8), layout="constrained")
-        axes = figure.subplots()
-        for place, each in enumerate((self, *others)):
-            colour, dashes = COLOURS[place % len(COLOURS)], ("-", "--", "-.", ":")[place % 4]
-            steps = range(1, len(each.losses) + 1)
-            axes.plot(steps, each.losses, color=colour, linestyle=dashes, label=plain(each.method))
-        axes.set(xlabel="Step", ylabel="Loss on the step's batch", ylim=(0, None))
-        axes.locator_params("x", integer=True)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False)
-        return figure
+        every = (self, *others)
+        repeated = len({each.method for each in every}) < len(every)
+        names = [f"{n}. {each.method}" if repeated else each.method for n, each in enumerate(every, 1)]
+        curves = [(name, each.losses) for name, each in zip(names, every, strict=True)]
+        return lines.losses(curves, max(each.steps for each in every))
 
-
-COLOURS: Sequence[str] = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-"""Okabe and Ito's."""
 
 Watcher = Callable[[Training], None]
 

@@ -19,7 +19,7 @@ from workbench.tuning.settings import Settings
 from workbench.tuning.splitting import Split, rows_needed
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from plotly.graph_objects import Figure
 
 SMALL_GAIN = 0.05
 

@@ -1,6 +1,5 @@
 """A lesson's panel: sample chains of thought for a question, watch them vote, and see what votes buy."""
 
-import base64
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,17 +9,18 @@ import pandas as pd
 import workbench as wb
 from workbench import markup, reasoning
 from workbench.demos import Demos
-from workbench.evaluation.plots import png
 from workbench.items import cell_text
 from workbench.reasoning.chains import PROMPT, Reasoner
 from workbench.reasoning.voting import SelfConsistent, groups, spelt
 from workbench.solvers.sampling import answer_key
 from workbench.widgets import lesson
 from workbench.widgets.answer_view import REASONS, facts, probability_bars
+from workbench.widgets.browser import Table
 from workbench.widgets.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.panel import Panel
-from workbench.widgets.parts import Outcome, column, count, div, field, row, say, show
+from workbench.widgets.parts import Outcome, column, count, div, field, row, say, show, styled
+from workbench.widgets.plot import Plot
 from workbench.widgets.preview import PreviewPane
 
 MOST_SAMPLES = 100
@@ -57,7 +57,9 @@ class ChainPanel(Panel):
         self.answers: list[wb.Answer] = []
         self.curve: pd.DataFrame | None = None
         self.item = ItemPicker(self._asked, "Question")
-        self.samples = field("Samples", w.BoundedIntText(samples, min=1, max=MOST_SAMPLES), "number")
+        self.samples = field(
+            "Samples", w.BoundedIntText(samples, min=1, max=MOST_SAMPLES), "number", "samples"
+        )
         self.temperature = field("Temperature", w.BoundedFloatText(0.7, min=0.1, max=2, step=0.1), "number")
         triggers = [reasoning.STEP_BY_STEP, reasoning.WORK_IT_OUT]
         trigger = w.Combobox(self._base.trigger, options=triggers, placeholder="None. Choose or type one.")
@@ -69,17 +71,24 @@ class ChainPanel(Panel):
             Outcome("Press Ask, and the chains appear here, grouped by answer."),
             Outcome(),
         )
+        self.curves, self.missed = styled(Plot(), "captioned"), Table()
+        self._vote = w.HTML()
+        self._misses = column(self._vote, self.missed)
+        show(self._misses, False)
         self.runner = JobRunner("Ask", self._prepare_votes, on_end=self._preview)
         self.plotter = JobRunner("Plot what votes buy", self._prepare_plot)
         self.plotter.controls.children = (self.items, *self.plotter.controls.children)
         self.items.add_class("wb-inline")
         asking = column(self.item, row(self.samples, self.temperature, self.trigger), self.runner, self.pane)
-        measuring = column(self.plotter, self.plot, classes="section")
+        measuring = column(self.plotter, self.curves, self.plot, self._misses, classes="section")
         show(measuring, bool(self._scored))
         desk = row(asking, column(self.votes), classes="section split chains")
         self.lay_out(desk, self.editor, measuring)
         self.watch(self._changed, self.samples, self.temperature, self.trigger)
         self.watch(self.plot.outdate, self.items)
+        self.watch(self._open_point, self.curves, trait="clicked")
+        self.watch(self._open_question, self.missed, trait="selected")
+        self._questions = [cell_text(item.get("input")) for item in rows]
         self.item.offer(rows)
 
     def __repr__(self) -> str:
@@ -130,9 +139,33 @@ class ChainPanel(Panel):
 
         def job() -> None:
             self.curve = reasoning.voting_curve(voter, table, self._metric, progress=self.plotter.progress)
-            draw(_plot(self.curve, len(table)))
+            self.curves.draw(reasoning.plot_voting(self.curve))
+            draw(_caption(self.curve, len(table)))
 
         return job
+
+    def _missed(self) -> list[tuple[str, str, str]]:
+        point = self.curves.clicked
+        return [] if self.curve is None or point is None else list(self.curve["missed"][point])
+
+    def _open_point(self) -> None:
+        point, missed = self.curves.clicked, self._missed()
+        show(self._misses, point is not None)
+        show(self.missed, bool(missed))
+        self.missed.selected = None
+        self.missed.fill(
+            ["Question", "Target", "Vote"], [(at, "bad", cells) for at, cells in enumerate(missed)]
+        )
+        if point is not None:
+            told = f"The vote of {count(point + 1, 'sample')} missed {count(len(missed), 'question')}."
+            self._vote.value = say(
+                "label", f"{told} Click one to put it in the box above." if missed else told
+            )
+
+    def _open_question(self) -> None:
+        if self.missed.selected is not None:
+            question, _, _ = self._missed()[self.missed.selected]
+            self.item.go_to(self._questions.index(question))
 
 
 def _votes(answers: Sequence[wb.Answer], target: str) -> str:
@@ -166,12 +199,11 @@ def _group(title: str, *chains: str, unfolded: bool) -> str:
     return div("group", markup.folded(title, div("stack", *chains), unfolded=unfolded))
 
 
-def _plot(curve: pd.DataFrame, items: int) -> str:
+def _caption(curve: pd.DataFrame, items: int) -> str:
     first, last = curve.iloc[0], curve.iloc[-1]
     caption = (
         f"On {count(items, 'question')}: {first.score:.0%} with one sample, and {last.score:.0%} with "
-        f"{last.samples}. For a paired test, evaluate panel.solver and compare."
+        f"{last.samples}. Click a point for the questions that it missed. "
+        "For a paired test, evaluate panel.solver and compare."
     )
-    image = base64.b64encode(png(reasoning.plot_voting(curve))).decode()
-    alt = "Accuracy against samples, and against tokens"
-    return f'<img class="wb-plot" alt="{alt}" src="data:image/png;base64,{image}">' + say("quiet", caption)
+    return say("quiet", caption)

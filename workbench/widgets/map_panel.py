@@ -22,7 +22,7 @@ from workbench.widgets.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.jobs import Job
 from workbench.widgets.live import LiveRunner
 from workbench.widgets.panel import Panel
-from workbench.widgets.parts import column, count, field, row, say
+from workbench.widgets.parts import column, count, div, field, row, say
 from workbench.widgets.preview import PreviewPane
 from workbench.widgets.scatter import Scatter
 
@@ -31,6 +31,7 @@ Maker = Callable[[pd.DataFrame, int], Demos]
 
 MOST_POINTS = 5_000
 MOST_SHOTS = 64
+MOST_OPENED = 5
 FIRST_PICKS = 18
 VOTE_K = "vote-k, then nearest"
 
@@ -71,20 +72,24 @@ class MapPanel(Panel):
         self._makers = self._built_in() | dict(selectors or {})
         self._made: tuple[object, Demos] = (None, None)
         self._choice: Choice | None = None
+        self._picks: list[int] = []
 
         most = min(MOST_PICKS, len(self._atlas.pool))
         self.selector = field("Selector", w.Dropdown(options=list(self._makers), value="nearest"), "menu")
-        self.k = field("Examples (k)", w.BoundedIntText(k, max=MOST_SHOTS), "number")
+        self.k = field("Examples (k)", w.BoundedIntText(k, max=MOST_SHOTS), "number", "k")
         self.picks = field("Vote-k's picks", w.IntSlider(min(FIRST_PICKS, most), min=1, max=most), "slider")
         self.query = ItemPicker(self._changed, "Query")
         self.query.input.rows = 4
         self.editor = lesson.wide_editor(self._base.prompt, items[0], self._predict)
         self.map, self._caption, self._notes = Scatter(), w.HTML(), w.HTML()
+        self.opened = w.HTML()
         self.pane, self.view = PreviewPane(), AnswerView()
         # Two jobs, so that agreeing to download the embedder is not agreeing to download the model.
         self.chooser = LiveRunner(self._prepare_choice, on_end=self._light_up)
         self.runner = LiveRunner(self._prepare_answer, on_end=self._preview)
-        atlas = column(w.HTML(say("label", "The pool")), self.map, self._caption, classes="atlas")
+        atlas = column(
+            w.HTML(say("label", "The pool")), self.map, self.opened, self._caption, classes="atlas"
+        )
         outcome = column(self.query, self.view, self._notes, self.chooser, self.runner, classes="outcome")
         self.lay_out(
             row(self.selector, self.k, self.picks, classes="section setup"),
@@ -93,6 +98,7 @@ class MapPanel(Panel):
         )
         self.watch(self._changed, self.selector, self.k)
         self.watch(self._slid, self.picks)
+        self.watch(self._open, self.map, trait="clicked")
         self.query.offer(items)
 
     def __repr__(self) -> str:
@@ -137,7 +143,6 @@ class MapPanel(Panel):
     def _changed(self) -> None:
         voting = self.selector.value == VOTE_K
         (self.picks.remove_class if voting else self.picks.add_class)("wb-idle")
-        self.map.picked = self.picks.value if voting else 0
         for view in (self.view, self.pane):
             view.add_class("wb-stale")
         self.chooser.refresh()
@@ -174,12 +179,13 @@ class MapPanel(Panel):
         if not self.map.points:
             texts, targets = (list(map(cell_text, atlas.pool[name])) for name in ("input", "target"))
             self.map.fill(atlas.place(texts), texts, [target.strip() for target in targets])
-        if self.selector.value == VOTE_K:
-            self.map.picks = atlas.positions(atlas.picks)
+        picks = atlas.picks.head(self.picks.value) if self.selector.value == VOTE_K else atlas.pool.head(0)
+        self._picks = [at for at in atlas.positions(picks) if at is not None]
         sentences = [
             f"{count(len(atlas.pool), 'example')} on the first two principal components of their embeddings, "
             f"which keep {atlas.projection.kept:.0%} of the variance. Selectors use every dimension, so the "
-            "nearest examples can look far away. Numbers give the order in the prompt.",
+            "nearest examples can look far away. Numbers give the order in the prompt. "
+            "Click a point to open its row.",
             *["Thin rings mark vote-k's picks."] * (self.selector.value == VOTE_K),
             *atlas.notes,
         ]
@@ -187,11 +193,21 @@ class MapPanel(Panel):
 
     def _light_up(self) -> None:
         self._choice = choice = self._choice if self.chooser.finished else None
-        with self.map.hold_sync():
-            self.map.query = choice.place if choice else []
-            self.map.chosen = self._atlas.positions(choice.examples) if choice else []
+        if choice:
+            chosen = self._atlas.positions(choice.examples)
+            self.map.light(choice.place, cell_text(choice.query.get("input")), chosen, self._picks)
+        else:
+            self.map.light([], "", [], self._picks)
         self._notes.value = "".join(say("quiet", note) for note in choice.notes) if choice else ""
         self._predict()
+
+    def _open(self) -> None:
+        """Show the row that was clicked, and any that lie under it."""
+        positions = [] if self.map.clicked is None else self.map.around(self.map.clicked)
+        rows = rows_of(self._atlas.pool.iloc[positions[:MOST_OPENED]])
+        more = len(positions) - len(rows)
+        rest = say("quiet", f"And {more:,} more at this spot.") if more else ""
+        self.opened.value = div("opened stack", *map(_row, rows), rest) if rows else ""
 
     def _predict(self) -> None:
         self.view.add_class("wb-stale")
@@ -219,6 +235,11 @@ class MapPanel(Panel):
                 self.view.remove_class("wb-stale")
 
         return job
+
+
+def _row(example: Row) -> str:
+    facts = (f"{name}: {cell_text(cell):.200}" for name, cell in example.items() if name != "input")
+    return div("", say("text", cell_text(example["input"])), say("quiet", " · ".join(facts)))
 
 
 def _check(

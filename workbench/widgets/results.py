@@ -12,6 +12,7 @@ from workbench.evaluation.reports import TONES, outcome, said
 from workbench.items import cell_text, rows_of
 from workbench.widgets.answer_view import AnswerView
 from workbench.widgets.browser import Table
+from workbench.widgets.confusion_view import ConfusionView
 from workbench.widgets.notes import by_ratings
 from workbench.widgets.parts import Part, column, div, field, row, say, show, styled
 from workbench.widgets.troubles import Troubles
@@ -35,7 +36,8 @@ class ResultsTable(Part):
         self._item, self._empty = w.HTML(), w.HTML(say("quiet", "No row matches."))
         listing = column(row(self.only, self.search), self.table, self._empty, classes="listing")
         self._side = column(self._item, self.detail, classes="detail")
-        self._body = row(listing, self._side, classes="split")
+        self.confusion = ConfusionView(self._filter)
+        self._body = row(self.confusion, listing, self._side, classes="split")
         self.children: tuple[Any, ...] = (styled(self._score, "score"), self._body, self.notice)
         self.watch(self._filter, self.only, self.search)
         self.watch(self._open, self.table, trait="selected")
@@ -50,6 +52,7 @@ class ResultsTable(Part):
         """With `stay`, the chosen row and the page are kept, as for the same run scored again."""
         self.run, self.ratings = run, [None] * len(run or ())
         show(self._body, run is not None)
+        self.confusion.show(run)
         if run is None:
             self._score.value, self._rows = "", []
             return
@@ -100,6 +103,7 @@ class ResultsTable(Part):
         rows = [
             (position, TONES.get(cells[-1], "odd"), shown(position, cells))
             for position, cells in enumerate(self._rows)
+            if self.confusion.admits(position)
             if self.only.value in (ALL, cells[-1]) and any(sought in cell.casefold() for cell in cells[:-1])
         ]
         self.table.fill(["Input", "Target", "Answer", *["You"] * rated, "Result"], rows, stay=stay)

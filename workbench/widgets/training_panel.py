@@ -7,20 +7,16 @@ from numbers import Integral, Real
 from typing import Any
 
 import ipywidgets as w
-import numpy as np
 
 import workbench as wb
-from workbench.training.progress import COLOURS, Training, watching
+from workbench.training.progress import Training, watching
 from workbench.widgets.comparison_view import ComparisonView
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.panel import Panel
-from workbench.widgets.parts import Outcome, asset, column, div, field, row, say, show
+from workbench.widgets.parts import Outcome, column, div, field, row, say, show, styled
+from workbench.widgets.plot import Plot
 
-WIDTH, HEIGHT, LEFT, BOTTOM = 760, 230, 44, 34
-DASHES = ("none", "7 4", "2 3", "9 3 2 3")
-POINTS = 400
-"""The most on a curve. Beyond that, each is the mean of some steps."""
-PAUSE = 0.2
+PAUSE = 0.5
 """The least seconds between two drawings of a training that is under way."""
 
 
@@ -46,16 +42,14 @@ class TrainingPanel(Panel):
         self.plot, self.outcome = Outcome("Press Train. Stop keeps the steps made so far."), Outcome()
         self.comparison = ComparisonView()
         self._ending = column(self.outcome, self.comparison, classes="section")
-        stylesheet = w.HTML(f"<style>{asset('training.css')}</style>")
-        for hidden in (self._ending, stylesheet):
-            show(hidden, False)
+        self.curves = styled(Plot(), "captioned")
+        show(self._ending, False)
         self.lay_out(
             column(row(*self.knobs.values(), classes="top"), self.runner, classes="section setup")
             if knobs
             else column(self.runner, classes="section setup"),
-            column(self.plot, classes="section"),
+            column(self.curves, self.plot, classes="section"),
             self._ending,
-            stylesheet,
         )
         self.watch(self._outdate, *self.knobs.values())
 
@@ -71,7 +65,13 @@ class TrainingPanel(Panel):
         draw, states, drawn = self.plot.drawer(), dict[str, Training](), -math.inf
         self.result, self.trainings = None, []
         show(self._ending.remove_class("wb-stale"), False)
+        self.curves.draw(None)
         draw(say("quiet", "The plot begins with the first step of training."))
+
+        def plot() -> None:
+            first, *others = self.trainings
+            self.curves.draw(first.plot(*others))
+            draw(_summaries(self.trainings))
 
         def watch(state: Training) -> None:
             nonlocal drawn
@@ -79,14 +79,17 @@ class TrainingPanel(Panel):
             self.trainings = list(states.values())
             if len(state.losses) == state.steps or time.monotonic() - drawn >= PAUSE:
                 drawn = time.monotonic()
-                draw(_view(self.trainings))
+                plot()
 
         def job() -> None:
             try:
                 with watching(watch):
                     self._show(self._work(**values))
             finally:
-                draw(_view(self.trainings) if states else say("quiet", "Nothing was trained."))
+                if states:
+                    plot()
+                else:
+                    draw(say("quiet", "Nothing was trained."))
 
         return job
 
@@ -117,51 +120,5 @@ def _control(name: str, value: Any) -> Any:
     )
 
 
-def _view(trainings: Sequence[Training]) -> str:
-    keys = [
-        f'<svg viewBox="0 0 28 8"><path d="M0 4H28" {_stroke(place)}/></svg>'
-        + say("target", f"{place + 1}. {each.method}" if len(trainings) > 1 else each.method)
-        + say("quiet", each.summary)
-        for place, each in enumerate(trainings)
-    ]
-    return div("stack", _curves(trainings), div("trainings", *keys))
-
-
-def _stroke(place: int) -> str:
-    return f'stroke="{COLOURS[place % len(COLOURS)]}" stroke-dasharray="{DASHES[place % len(DASHES)]}"'
-
-
-def _ticks(most: float) -> list[float]:
-    """Round values from 0 that reach `most`.
-
-    >>> _ticks(2.3), _ticks(40)
-    ([0.0, 0.5, 1.0, 1.5, 2.0, 2.5], [0.0, 10.0, 20.0, 30.0, 40.0])
-    """
-    unit = 10.0 ** math.floor(math.log10(most / 5))
-    gap = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 5 >= most)
-    return [gap * count for count in range(math.ceil(most / gap) + 1)]
-
-
-def _curves(trainings: Sequence[Training]) -> str:
-    across = _ticks(max(5, *(each.steps for each in trainings)))
-    up = _ticks(max((max(each.losses) for each in trainings if each.losses), default=0.0) or 1.0)
-
-    def x(step: float) -> str:
-        return f"{LEFT + step / across[-1] * (WIDTH - LEFT - 20):.1f}"
-
-    def y(loss: float) -> str:
-        return f"{HEIGHT - BOTTOM - loss / up[-1] * (HEIGHT - BOTTOM - 22):.1f}"
-
-    marks = [f'<path class="wb-grid" d="M{x(0)} {y(loss)}H{x(across[-1])}"/>' for loss in up]
-    marks += [f'<text x="{LEFT - 18}" y="{y(loss)}">{loss:.3g}</text>' for loss in up]
-    marks += [f'<text x="{x(step)}" y="{HEIGHT - BOTTOM + 12}">{step:,.0f}</text>' for step in across]
-    marks += [f'<text x="{LEFT - 18}" y="7">Loss</text><text x="{WIDTH / 2}" y="{HEIGHT - 7}">Step</text>']
-    for place, each in enumerate(trainings):
-        if each.losses:
-            parts = np.array_split(list(enumerate(each.losses, 1)), min(POINTS, len(each.losses)))
-            points = [(x(step), y(loss)) for step, loss in (part.mean(0) for part in parts)]
-            path, (left, top) = " ".join(f"{a},{b}" for a, b in points), points[-1]
-            marks.append(f'<polyline points="{path}" {_stroke(place)}/>')
-            marks.append(f'<circle cx="{left}" cy="{top}" r="3" fill="{COLOURS[place % len(COLOURS)]}"/>')
-    title = 'role="img" aria-label="The loss at each step"'
-    return f'<svg class="wb-losses" {title} viewBox="0 0 {WIDTH} {HEIGHT}">{"".join(marks)}</svg>'
+def _summaries(trainings: Sequence[Training]) -> str:
+    return div("trainings", *(say("target", each.method) + say("quiet", each.summary) for each in trainings))

@@ -1,6 +1,5 @@
 """The Tune button: a live leaderboard, the verdict, and the recipe to download."""
 
-import base64
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,6 @@ import ipywidgets as w
 import pandas as pd
 
 from workbench import markup
-from workbench.evaluation.plots import png
 from workbench.items import rows_of
 from workbench.tuning import Tuned, tune
 from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
@@ -16,6 +14,7 @@ from workbench.widgets.browser import Download
 from workbench.widgets.comparison_view import TONES, scale
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.parts import Outcome, Part, column, count, div, field, row, say, show
+from workbench.widgets.tuning_view import TuningView
 
 TOP = 12
 STATES = {"chosen": "pill good", "leading": "pill good", "racing": "pill plain", "out": "quiet"}
@@ -47,13 +46,14 @@ class Tuner(Part):
         )
         self.runner = JobRunner("Tune", self._prepare)
         self.verdict, self.board, self.details = Outcome(), Outcome(HINT), Outcome()
+        self.plot = TuningView()
         self.download = Download()
         self.download_button = self.button("Download recipe", self._download)
         self._usage = w.HTML()
         self._take_away = row(self.download_button, self._usage, self.download, classes="level")
         show(self._take_away, False)
         setup = row(self.max_calls, self.fixed, classes="level")
-        self._found = column(self.verdict, self._take_away, self.board, self.details)
+        self._found = column(self.verdict, self._take_away, self.board, self.plot, self.details)
         self.children = (setup, self.runner, self._found, self.notice)
         self.watch(self.outdate, self.max_calls, self.fixed)
 
@@ -70,6 +70,7 @@ class Tuner(Part):
     def _prepare(self) -> Job:
         model, examples, prompt, *more = self._source()
         if self._searched != self._data:
+            self.plot.show(None)
             self._searched, self.result = self._data, None
             for outcome in (self.verdict, self.board, self.details):
                 outcome.clear()
@@ -89,6 +90,7 @@ class Tuner(Part):
             self.result = result = tune(model, examples, prompt=prompt, **options)
             board(_board(result.trials))
             verdict(_verdict(result))
+            self.plot.show(result)
             details(_details(result))
             self._usage.value = say("quiet", f"Use it anywhere: {result.recipe.usage}")
             show(self._take_away, True)
@@ -152,13 +154,8 @@ def _verdict(result: Tuned) -> str:
 
 
 def _details(result: Tuned) -> str:
-    image = base64.b64encode(png(result.plot())).decode()
     return div(
         "stack",
-        div(
-            "",
-            f'<img class="wb-plot" alt="Quality against tokens an item" src="data:image/png;base64,{image}">',
-        ),
         *(say("quiet", note) for note in result.notes),
         markup.folded(
             "The winner as code, where train is the recipe's .pool",

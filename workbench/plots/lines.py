@@ -1,0 +1,85 @@
+"""Curves: what votes buy, and how a loss falls."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from workbench.items import Row, rows_of
+from workbench.plots.chart import BLUE, COLOURS, DASHES, Chart, chart
+from workbench.plots.words import clipped, hover, plain, some
+
+POINTS = 400
+"""The most on a curve of losses. Beyond that, each is the mean of some steps."""
+
+
+def whole_ticks(most: float) -> dict[str, float]:
+    """An axis that counts has no tick between two whole numbers."""
+    return {"dtick": 1} if most <= 10 else {}
+
+
+def votes(curve: pd.DataFrame) -> Chart:
+    """A `voting_curve` against samples and against tokens. A point's `customdata` is its row."""
+    figure = chart(
+        "the score of a vote against samples, and against tokens",
+        310,
+        showlegend=False,
+        xaxis={"domain": (0, 0.47), "title": "Samples", **whole_ticks(len(curve))},
+        xaxis2={"domain": (0.53, 1), "title": "Tokens an item, prompts included"},
+        yaxis={"title": "Score (%), with 95% interval"},
+    )
+    low, score, high = ((100 * curve[name]).tolist() for name in ("low", "score", "high"))
+    for axis, column in (("x", "samples"), ("x2", "tokens")):
+        across = curve[column].tolist()
+        band = {"fill": "toself", "fillcolor": "rgba(0,114,178,0.15)", "mode": "none", "hoverinfo": "skip"}
+        figure.add_scatter(x=across + across[::-1], y=low + high[::-1], xaxis=axis, **band)
+        figure.add_scatter(
+            x=across,
+            y=score,
+            xaxis=axis,
+            name=column,
+            mode="lines+markers",
+            line={"color": BLUE, "width": 2.5},
+            marker={"size": 9 if len(curve) <= 30 else 4},
+            hovertext=list(map(_vote_hover, rows_of(curve))),
+            hoverinfo="text",
+            customdata=list(range(len(curve))),
+        )
+    return figure
+
+
+def _vote_hover(point: Row) -> str:
+    missed = [f"{text} → {answer}" for text, _, answer in point.get("missed", ())]
+    return hover(
+        f"The vote of {point['samples']}: {point['score']:.1%} ({point['low']:.1%} to {point['high']:.1%})",
+        f"{point['tokens']:,.0f} tokens an item",
+        some(missed, 4, "Missed"),
+    )
+
+
+def losses(curves: Sequence[tuple[str, Sequence[float]]], steps: int) -> Chart:
+    """Each name's loss at each step, on an axis with room for `steps`."""
+    figure = chart(
+        "the loss at each step",
+        max(300, 90 + 20 * len(curves)),
+        showlegend=True,
+        xaxis={"title": "Step", "range": (0, 1.02 * max(steps, 1)), **whole_ticks(steps)},
+        yaxis={"title": "Loss on the step's batch", "rangemode": "tozero"},
+        legend={"itemwidth": 44, "y": 0.5, "yanchor": "middle"},
+    )
+    for place, (name, values) in enumerate(curves):
+        parts = np.array_split(np.arange(len(values)), min(POINTS, len(values))) if len(values) else []
+        means = [float(np.mean(values[part[0] : part[-1] + 1])) for part in parts]
+        spans = [
+            f"Step {p[0] + 1:,}" if len(p) == 1 else f"Steps {p[0] + 1:,} to {p[-1] + 1:,}" for p in parts
+        ]
+        figure.add_scatter(
+            x=[float(part.mean()) + 1 for part in parts],
+            y=means,
+            name=plain(clipped(name, 32)),
+            mode="lines" if len(values) > 20 else "lines+markers",
+            line={"color": COLOURS[place % len(COLOURS)], "dash": DASHES[place % len(DASHES)]},
+            hovertext=[hover(name, f"{span}: {mean:.3g}") for span, mean in zip(spans, means, strict=True)],
+            hoverinfo="text",
+        )
+    return figure
