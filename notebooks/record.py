@@ -6,21 +6,27 @@ once, live, and only one with a teacher model keeps a recording.
 """
 
 import argparse
+import asyncio
+import base64
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
+import kaleido
 import nbformat
 from nbclient import NotebookClient
 
 from workbench.models.cache import write_recording
+from workbench.plots.chart import MIME
 
 FOLDER = Path(__file__).parent
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 TRAINING = [path for path in NOTEBOOKS if path.name.startswith(("12_", "13_", "14_"))]
 TAUGHT = "13_self_training"
 RECORDINGS = FOLDER.parent / "data" / "recordings"
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 # A panel's first view and its buttons make calls too, and an error in one would not stop the notebook.
 LISTEN = """
@@ -95,6 +101,32 @@ def tidy(notebook):
     return notebook
 
 
+def browser():
+    """The Chromium that draws the pictures."""
+    for name in BROWSERS:
+        if found := shutil.which(name):
+            return found
+    raise SystemExit(
+        f"The lessons' pictures need a browser. Put one of these on PATH: {', '.join(BROWSERS)}."
+    )
+
+
+def illustrate(notebook):
+    """Give each figure a PNG beside its data, since GitHub runs no plotly. Nothing is loaded from the web."""
+    outputs = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    if figures := [output for output in outputs if MIME in output]:
+        asyncio.run(_draw(figures))
+    return notebook
+
+
+async def _draw(outputs):
+    async with kaleido.Kaleido(path=browser(), mathjax=False, timeout=300) as camera:
+        for output in outputs:
+            figure = {part: output[MIME][part] for part in ("data", "layout")}
+            picture = await camera.calc_fig(figure, opts={"format": "png", "scale": 1})
+            output["image/png"] = base64.b64encode(picture).decode()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="*", type=Path, default=NOTEBOOKS)
@@ -103,6 +135,7 @@ def main():
     )
     parser.add_argument("--outputs", action="store_true", help="renew only the outputs, from the recordings")
     arguments = parser.parse_args()
+    browser()  # its lack should not show only after an hour of calls
     for path in arguments.notebooks:
         with tempfile.TemporaryDirectory() as empty:
             home = (arguments.keep or Path(empty)).resolve() / path.stem
@@ -110,12 +143,12 @@ def main():
             if not arguments.outputs:
                 live = execute(path, home, empty)
                 if trains:
-                    nbformat.write(tidy(live), path)
+                    nbformat.write(illustrate(tidy(live)), path)
                 if not trains or path.stem == TAUGHT:
                     count = write_recording(home / "cache.sqlite", RECORDINGS / f"{path.stem}.jsonl")
                     print(f"{path.name}: {count:,} entries recorded", flush=True)
         if not trains:
-            nbformat.write(tidy(replay(path)), path)
+            nbformat.write(illustrate(tidy(replay(path))), path)
 
 
 if __name__ == "__main__":
