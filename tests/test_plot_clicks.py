@@ -28,7 +28,8 @@ def test_the_map_opens_a_row_and_those_under_it():
 
 def test_a_vote_opens_its_misses_and_a_miss_becomes_the_question():
     questions = pd.DataFrame({"input": ["Two?", "Three?"], "target": ["2", "3"]})
-    panel = widgets.ChainPanel(Scripted(" So.\nThe answer is 2."), questions, samples=2)
+    demos = pd.DataFrame({"input": ["One?"], "rationale": "Count.", "target": "1"})
+    panel = widgets.ChainPanel(Scripted(" So.\nThe answer is 2."), questions, demos, samples=2)
     panel.plotter.start()
     panel.wait(WAIT)
     click(panel.curves, {"name": "tokens"}, point=1)
