@@ -95,7 +95,9 @@ class Page(HTMLParser):
 
 
 def test_a_report_gives_the_verdict_and_keeps_text_as_text(tmp_path):
-    table = TICKETS.assign(input=TICKETS.input + MARKUP + "\ud83d")
+    table = TICKETS.assign(
+        input=pd.Series([text + MARKUP + "\ud83d" for text in TICKETS.input], dtype=object)
+    )
     poor = wb.evaluate(wb.answer(Scripted(MARKUP), "{input}"), table)
     good = wb.evaluate(lambda item: "bug" if "crash" in item["input"] else "billing", table[::-1])
     runs = {MARKUP: poor, "good": good}

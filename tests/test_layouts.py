@@ -139,6 +139,7 @@ def test_stray_quotes_in_a_tsv_join_no_rows(rows):
         ("Przesyłka nie dotarła", "cp1250"),
         ("Děkuji za rychlé doručení", "cp1250"),
         ("Faturayı yanlış kestiniz", "cp1254"),
+        ("Işık ağaçta değil ki", "cp1254"),
         ("Die Lieferung kam zu spät", "mac_roman"),
         ("Посылка не пришла", "cp1251"),
         ("荷物が届きません", "cp932"),
@@ -149,6 +150,11 @@ def test_another_code_page_is_named_and_then_read(text, encoding):
     with pytest.raises(ValueError, match='encoding="'):
         wb.read_examples(source)
     assert wb.read_examples(source, encoding=encoding).input[0] == text
+
+
+def test_a_short_turkish_text_does_not_pass_for_western():
+    with pytest.raises(ValueError, match="encoding="):
+        read_table(upload("a.txt", "Işık ağaçta değil, dağda.".encode("cp1254")))
 
 
 def test_utf8_with_a_stray_western_byte_is_not_garbled():

@@ -1,6 +1,7 @@
 """The text of a user's file."""
 
 import codecs
+import re
 from contextlib import suppress
 
 WESTERN = "cp1252"
@@ -9,6 +10,8 @@ SAVED_AS = [
     *("gb18030", "big5", *(f"cp{number}" for number in range(1250, 1258))),
 ]
 """What spreadsheets and editors save text as, besides UTF-8."""
+MISREAD = re.compile(r"[ðþýÐÞÝ]|[^\W\d][³¹¿¾][^\W\d]")
+"""Turkish and Polish letters, as Windows-1252 shows them. A short text can pass for Icelandic."""
 
 
 def decode(content: bytes, name: str, save_as: str = "UTF-8", encoding: str | None = None) -> str:
@@ -30,7 +33,7 @@ def decode(content: bytes, name: str, save_as: str = "UTF-8", encoding: str | No
     guess = codecs.lookup(guess).name if guess else "cp1250"
     with suppress(UnicodeError):
         text = content.decode(guess)
-        if guess.startswith("utf") or (text == content.decode(WESTERN) and not _partly_utf8(content)):
+        if guess.startswith("utf") or _is_western(content, text):
             return text
     raise ValueError(
         f'{name} is not UTF-8 text. Name its encoding, as in encoding="{guess}" (a guess, so check the '
@@ -38,5 +41,6 @@ def decode(content: bytes, name: str, save_as: str = "UTF-8", encoding: str | No
     )
 
 
-def _partly_utf8(content: bytes) -> bool:
-    return not content.decode("utf-8", "ignore").isascii()
+def _is_western(content: bytes, text: str) -> bool:
+    partly_utf8 = not content.decode("utf-8", "ignore").isascii()
+    return text == content.decode(WESTERN) and not partly_utf8 and not MISREAD.search(text)

@@ -99,8 +99,10 @@ class Recipe:
         made = self._labels(examples.drop(columns="target", errors="ignore"), progress)
         if to is not None:
             files.export(given, made, Path(to))
-        kept = given.rename(columns={column: files.free_name(column, "data", {*given}) for column in made})
-        return kept.assign(**{column: cells.set_axis(given.index) for column, cells in made.items()})
+        kept = given.rename(
+            columns={column: files.free_name(column, "data", {*given}) for column in made.columns}
+        )
+        return kept.assign(**{column: made[column].set_axis(given.index) for column in made.columns})
 
     def _labels(self, examples: pd.DataFrame, progress: bool | Progress) -> pd.DataFrame:
         """A row with nothing to show the model is `blank`, and costs no call."""
