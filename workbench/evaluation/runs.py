@@ -71,6 +71,12 @@ def judge(answer: Answer, row: Item, metric: metrics.Metric | None, seconds: flo
     )
 
 
+def _cut_note(answer: Answer) -> str:
+    cut = (call for call in answer.calls if call.completion and call.completion.finish_reason == "length")
+    limit = next((f"={call.parameters['max_tokens']}" for call in cut), "")
+    return f"Cut short, so not answered. Raise max_tokens{limit}."
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """`results[i]` belongs to row `i` of `examples`. `stopped` says why a run ended early.
@@ -195,30 +201,34 @@ class Run:
             remarks.update(["Recorded replies."] if answer.recorded else [])
             remarks.update(answer.notes)
             remarks.update([f"Failed: {answer.error}"] if answer.error else [])
+        remarks.update(self._cut)
         if self.metric and (blank := sum(bool(row.answer) and row.score is None for row in self.results)):
             remarks["No target, so not scored."] = blank
         return [
             *([self.stopped] if self.stopped else []),
-            *self.cautions,
+            *self._leaks,
             *units.copy_notes(self.examples, self.fields),
-            *(f"{remark} ({count:,} of {len(self):,} items)" for remark, count in remarks.most_common()),
+            *self._counted(remarks),
             *provenance.stored_notes(self.calls),
         ]
 
     @property
     def cautions(self) -> list[str]:
         """The notes that bear on any comparison too: a field that shows the answer, and replies cut short."""
-        notes = units.leak_notes(self.examples, self.fields) if self.calls or self.fields[1:] else []
-        if cut := [answer for answer in self.answers if answer and answer.status == "truncated"]:
-            limits = {
-                call.parameters.get("max_tokens")
-                for answer in cut
-                for call in answer.calls
-                if call.completion and call.completion.finish_reason == "length"
-            }
-            limit = f"max_tokens={limits.pop()}" if len(limits) == 1 else "max_tokens"
-            notes.append(f"Cut short, so not answered. Raise {limit}. ({len(cut):,} of {len(self):,} items)")
-        return notes
+        return [*self._leaks, *self._counted(self._cut)]
+
+    def _counted(self, remarks: Counter[str]) -> list[str]:
+        return [f"{remark} ({count:,} of {len(self):,} items)" for remark, count in remarks.most_common()]
+
+    @property
+    def _leaks(self) -> list[str]:
+        return units.leak_notes(self.examples, self.fields) if self.fields[1:] or self.calls else []
+
+    @property
+    def _cut(self) -> Counter[str]:
+        return Counter(
+            _cut_note(answer) for answer in self.answers if answer and answer.status == "truncated"
+        )
 
     @property
     def table(self) -> pd.DataFrame:
@@ -277,7 +287,9 @@ class Run:
             )
         counts = [[pairs[target, given] for given in columns] for target in rows]
         return pd.DataFrame(
-            counts, pd.Index(rows, object, name="target"), pd.Index(columns, object, name="answer")
+            counts,
+            pd.Index(rows, dtype="object", name="target"),
+            pd.Index(columns, dtype="object", name="answer"),
         )
 
     def plot_confusion(self) -> "Figure":

@@ -84,12 +84,14 @@ def sign_flip(change: Scores) -> tuple[Interval, float]:
     ((0.1, 0.6), 0.03125)
     """
     changed = change[change != 0]
+    if not len(changed):
+        return (0.0, 0.0), 1.0
     if len(changed) > DRAWN_UP_TO:
         return _sign_flip_limit(change)
     changed = changed[np.lexsort((changed * changed.sum(), abs(changed)))]  # so that no order matters
     subsets, sizes = _subsets(len(changed), len(change) - len(changed))
     sums = subsets @ changed
-    sums[abs(sums) < 1e-10 * abs(changed).max(initial=0)] = 0
+    sums[abs(sums) < 1e-10 * abs(changed).max()] = 0
     means = np.sort(sums[sizes > 0] / sizes[sizes > 0])
     empty = len(sizes) - len(means)  # flipping nothing counts against any difference
     p_value = 2 * (empty + min((means <= 0).sum(), (means >= 0).sum())) / len(sizes)
