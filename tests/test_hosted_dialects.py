@@ -1,6 +1,7 @@
 """`OpenAIModel` against loopback servers in the shapes of particular providers."""
 
 import re
+import threading
 
 import pandas as pd
 import pytest
@@ -253,6 +254,28 @@ def test_a_wait_is_told_while_it_lasts(monkeypatch):
     ):
         wb.OpenAIModel("m", server.url).generate("Go")
     assert [said.partition(",")[0] for said in told] == [f"Waiting for {server.url}", ""]
+
+
+@pytest.mark.parametrize(
+    "ask", [lambda model, _: model.can("score"), lambda model, text: model.generate(text)]
+)
+def test_a_job_that_queues_behind_another_is_told_why(ask, monkeypatch):
+    monkeypatch.setattr(exchange, "PATIENCE", 0.01)
+    told, waits = [], threading.Event()
+    with Loopback(latency=60) as server:
+        model = wb.OpenAIModel("m", server.url, concurrency=1)
+
+        def first():
+            with wb.job(on_notice=lambda _: waits.set()):
+                ask(model, "One")
+
+        (ahead := threading.Thread(target=first)).start()
+        assert waits.wait(60)
+        with wb.job(on_notice=lambda said: told.append(said) or server.closing.set()):
+            ask(model, "Two")
+        ahead.join()
+    assert told[0].startswith(f"Waiting for {server.url}")
+    assert told[-1] == ""
 
 
 def test_each_retry_is_told_with_its_cause():

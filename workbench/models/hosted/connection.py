@@ -50,6 +50,7 @@ class Connection:
         self._endpoint, self._usd, self._retries, self._timeout = endpoint, usd, retries, timeout
         self._client: OpenAI | None = None
         self._connecting = threading.Lock()
+        self._waits: dict[object, str] = {}
         self._has_answered, self._time_outs, self._outage = False, 0, _Outage()
 
     @contextmanager
@@ -64,10 +65,40 @@ class Connection:
                 raise
             raise SetupError(outage.message) from None
 
+    @contextmanager
+    def holding(self, lock: "threading.Lock | threading.Semaphore") -> Iterator[None]:
+        """`scope.holding`, for a call that may queue behind another job's. It hears why that one waits."""
+        with waiting.reported() as report:
+            told = ""
+            while not lock.acquire(timeout=scope.POLL):
+                scope.current().check()
+                if (reason := next(reversed(self._waits.copy().values()), "")) != told:
+                    report(told := reason)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def _reported(self) -> Iterator[Callable[[str], None]]:
+        """`waiting.reported`, which also keeps the reason for the calls that queue behind this one."""
+        with waiting.reported() as report:
+
+            def tell(reason: str) -> None:
+                self._waits.pop(report, None)
+                if reason:
+                    self._waits[report] = reason
+                report(reason)
+
+            try:
+                yield tell
+            finally:
+                self._waits.pop(report, None)
+
     def send(self, path: str, body: Json, worst: Usage, reader: Reader) -> float:
         """Post `body` until `reader` has a response, and return that attempt's seconds. Or raise a Fault."""
         attempt = time_outs = 0
-        with waiting.reported() as report:
+        with self._reported() as report:
             while True:
                 try:
                     return self._attempt(path, body, worst, reader, report)

@@ -142,7 +142,7 @@ class OpenAIModel(Model):
         if ability == "chat":
             return True
         earlier = self._probe_error
-        with scope.holding(self._probing):
+        with self._connection.holding(self._probing):
             if self._scores is not None:
                 return self._scores
             if self._probe_error and self._probe_error is not earlier:  # it failed while this thread waited
@@ -178,7 +178,7 @@ class OpenAIModel(Model):
                 f"the context of {self.context:,}. Shorten the prompt, or lower max_tokens."
             )
         paid: list[Usage | None] = []
-        with scope.holding(self._slots):
+        with self._connection.holding(self._slots):
             reader = self._dialect.in_turn(lambda: self._attempt(prompt, sampling, room, paid))
             dropped = self._check_whole(messages, reader)
         completion = reader.completion()
@@ -259,7 +259,7 @@ class OpenAIModel(Model):
         reader = scoring.EchoReader()
         worst = Usage(sum(calls.most_tokens(prompt + text) for text in continuations), len(continuations))
         body = scoring.request(self.name, prompt, continuations)
-        with scope.holding(self._slots):
+        with self._connection.holding(self._slots):
             reader.seconds = self._connection.send("/completions", body, worst, reader)
         return reader
 

@@ -3,7 +3,9 @@ function render({ model, el }) {
   label.className = "wb-secret";
   const title = label.appendChild(document.createElement("span"));
   title.className = "wb-label";
-  title.textContent = model.get("description");
+  const name = () => (title.textContent = model.get("description"));
+  model.on("change:description", name);
+  name();
   const input = label.appendChild(document.createElement("input"));
   input.type = model.get("masked") ? "password" : "text";
   input.autocomplete = "off";
