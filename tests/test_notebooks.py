@@ -32,6 +32,14 @@ def test_a_lesson_is_saved_executed_and_small(path):
 
 
 @each_notebook
+def test_a_saved_figure_has_a_picture_for_github(path):
+    cells = nbformat.read(path, as_version=4).cells
+    shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output for output in shown)
+    assert all("image/png" in output for output in shown if MIME in output)
+
+
+@each_notebook
 def test_an_exercise_fails_as_set_and_passes_with_its_solution(path):
     cells = [cell.source for cell in nbformat.read(path, as_version=4).cells]
     [at] = [at for at, source in enumerate(cells) if source.startswith("wb.lessons.check(")]

@@ -1,5 +1,6 @@
 """Three plain plots of a table, for a lesson or your own figures."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import pandas as pd
@@ -8,7 +9,6 @@ from workbench.errors import SetupError
 from workbench.items import Row, cell_text, rows_of
 from workbench.plots.chart import COLOURS, WIDTH, Chart, chart
 from workbench.plots.lines import whole_ticks
-from workbench.plots.spacing import Frame, span
 from workbench.plots.words import clipped, hover, plain, wrapped
 
 PATTERNS = ("", "/", ".", "x", "-")
@@ -79,16 +79,17 @@ def scatter(table: pd.DataFrame, x: str, y: str, name: str | None = None) -> Cha
     names = [f"{name} {cell_text(row[name])}" for row in rows] if name else [f"row {i}" for i in table.index]
     points = [(float(row[x]), float(row[y])) for row in rows]
     across, up = [x for x, _ in points], [y for _, y in points]
-    # Rows at one spot hide each other, so the spot names them all.
-    piles = Frame(span(across, 1e-9), span(up, 1e-9), 460, 220).piles(points)
-    titles = {at: "; ".join(names[other] for other in pile) for pile in piles for at in pile}
+    together = defaultdict(list)  # rows at one spot hide each other, so the spot names them all
+    for point, called in zip(points, names, strict=True):
+        together[point].append(called)
+    titles = {point: "; ".join(called) for point, called in together.items()}
     figure = chart(f"{y} against {x}", 300, 560, xaxis={"title": plain(x)}, yaxis={"title": wrapped(y, 30)})
     figure.add_scatter(
         x=across,
         y=up,
         mode="markers",
         marker={"size": 11, "opacity": 0.75},
-        hovertext=[hover(titles[at], _fact(x, a), _fact(y, b)) for at, (a, b) in enumerate(points)],
+        hovertext=[hover(titles[a, b], _fact(x, a), _fact(y, b)) for a, b in points],
         hoverinfo="text",
     )
     return figure
