@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal, TypeVar, cast
@@ -119,8 +119,7 @@ class Model(ABC):
                 None if top_k is None else int(top_k),
                 int(top_logprobs),
             )
-            parameters = asdict(sampling) | {"stop": list(stops)}  # as a saved run gives them back
-            call = self._call(text, parameters, lambda: _read(self._generate(text, sampling), stops))
+            call = self._call(text, sampling.to_json(), lambda: _read(self._generate(text, sampling), stops))
             completion = cast(Completion, call.completion)
             if call.source != "live" and (on_text := scope.current().on_text):
                 on_text(completion.text)

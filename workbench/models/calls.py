@@ -67,7 +67,10 @@ def cut(text: str, stop: Sequence[str]) -> tuple[str, bool]:
 
 @dataclass(frozen=True)
 class Sampling:
-    """How to draw one sample. `index` tells apart the samples of one prompt."""
+    """How to draw one sample. `index` tells apart the samples of one prompt.
+
+    `schema` is a checked JSON Schema, which the reply after any thought must fit.
+    """
 
     max_tokens: int = 64
     temperature: float = 0.0
@@ -77,6 +80,7 @@ class Sampling:
     top_p: float | None = None
     top_k: int | None = None
     top_logprobs: int = 0
+    schema: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         rules = {
@@ -90,6 +94,13 @@ class Sampling:
         for name, (holds, rule) in rules.items():
             if not holds:
                 raise SetupError(f"{name}={getattr(self, name)!r} is not valid: it must be {rule}.")
+
+    def to_json(self) -> dict[str, Any]:
+        """A call's parameters, as its cache key and a saved run hold them."""
+        parameters = asdict(self) | {"stop": list(self.stop)}
+        if self.schema is None:
+            del parameters["schema"]
+        return parameters
 
 
 @dataclass(frozen=True)
