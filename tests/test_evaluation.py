@@ -12,7 +12,7 @@ import pytest
 from scripted import Scripted
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.evaluation import metrics
 from workbench.models import Completion, scope
 
@@ -245,7 +245,7 @@ def test_confusion_counts_targets_by_answers():
 
 
 def test_a_cell_of_a_table_keeps_its_lines():
-    html = markup.table(["Program"], [["def one():\n    return 1"]])
+    html = _html.table(["Program"], [["def one():\n    return 1"]])
     assert re.search(r"<td [^>]*white-space:pre-wrap[^>]*>def one\(\):\n    return 1</td>", html)
 
 

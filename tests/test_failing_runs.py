@@ -9,8 +9,8 @@ import pytest
 from scripted import Scripted
 
 import workbench as wb
+from workbench._progress import reporting
 from workbench.errors import Rejected
-from workbench.evaluation.progress import reporting
 from workbench.models import Completion, scope
 
 TABLE = pd.DataFrame({"input": [f"q{n}" for n in range(100)], "target": "yes"})

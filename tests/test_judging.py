@@ -10,7 +10,7 @@ from scripted import Scripted
 from sklearn.metrics import cohen_kappa_score
 
 import workbench as wb
-from workbench.evaluation import reports
+from workbench.evaluation import report
 
 ASKED = pd.DataFrame({"input": ["one", "two", "three", "four"]})
 MARKUP = "<img src=x onerror=alert(1)> </td> {input} $3"
@@ -108,6 +108,6 @@ def test_a_report_gives_the_verdict_and_keeps_text_as_text(tmp_path):
 
 
 def test_a_report_says_what_it_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(reports, "MOST_ROWS", 3)
+    monkeypatch.setattr(report, "MOST_ROWS", 3)
     text = Page(wb.report([answers(), answers()], tmp_path / "r.html")).text
     assert "first 3 of 4 items" in text and "FOUR" not in text and "not tested against each other" in text

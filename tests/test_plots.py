@@ -24,7 +24,7 @@ from workbench.plots.chart import MIME
 from workbench.plots.spacing import SIZE, Frame
 from workbench.plots.words import pixels
 from workbench.training.progress import Training
-from workbench.tuning.plotting import quality_and_tokens
+from workbench.tuning.plots import quality_and_tokens
 
 ODD = ["<i>$x$</i>", '<a href="x">%{y} &amp; $$</a>']
 TESTED = ["run", "score", "low", "high", "tokens", "outcome"]

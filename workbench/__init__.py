@@ -15,9 +15,9 @@ from workbench.errors import (
     Stopped,
 )
 from workbench.evaluation import Comparison, Comparisons, Run, compare, evaluate, load_run
-from workbench.evaluation.estimating import estimate
-from workbench.evaluation.judging import agreement, judge
-from workbench.evaluation.reports import report
+from workbench.evaluation.estimate import estimate
+from workbench.evaluation.judge import agreement, judge
+from workbench.evaluation.report import report
 from workbench.models import (
     LocalEmbedder,
     LocalModel,

@@ -16,7 +16,7 @@ from workbench.evaluation.metrics import label_key
 from workbench.items import require_columns, rows_of
 from workbench.selection.base import distinct
 from workbench.selection.chance import shuffled
-from workbench.solvers.classifying import Classifier, label_probs, require_probs
+from workbench.solvers.classify import Classifier, label_probs, require_probs
 
 __all__ = ["common_token", "majority_label", "recency"]
 

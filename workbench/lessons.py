@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.models import LocalModel
 from workbench.models.base import Model
 from workbench.models.default import USUAL
@@ -39,7 +39,7 @@ class Rows:
         return self.table.to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return markup.card(markup.table(self.table.columns, self.table.to_numpy(object).tolist()))
+        return _html.card(_html.table(self.table.columns, self.table.to_numpy(object).tolist()))
 
 
 def rows(table: pd.DataFrame) -> Rows:
@@ -60,7 +60,7 @@ class Verdict:
         return self.message
 
     def _repr_html_(self) -> str:
-        return markup.card(markup.line(self.message))
+        return _html.card(_html.line(self.message))
 
 
 def _same(given: Any, wanted: Any) -> bool:

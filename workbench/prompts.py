@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import PromptTooLong, SetupError
 from workbench.items import Item, Row, as_item, cell_text, gives_answer_away, rows_of
@@ -98,7 +98,7 @@ class Preview:
         return f"Preview({self.summary})"
 
     def _repr_html_(self) -> str:
-        return markup.card(markup.block(self.text, self.summary), *map(markup.line, self.notes))
+        return _html.card(_html.block(self.text, self.summary), *map(_html.line, self.notes))
 
 
 @dataclass(frozen=True)

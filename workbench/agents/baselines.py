@@ -11,7 +11,7 @@ from workbench.models.base import Model
 from workbench.prompts import Prompt
 from workbench.reasoning.chains import Reasoner, chain_of_thought
 from workbench.reasoning.voting import SelfConsistent, self_consistency
-from workbench.solvers.answering import Answerer, answer_briefly
+from workbench.solvers.answer import Answerer, answer_briefly
 from workbench.solvers.turns import REPLY_TOKENS
 
 STANDARD = "Answer: {target}"

@@ -1,7 +1,7 @@
 """Runs, metrics and paired comparisons."""
 
-from workbench.evaluation.comparing import Comparison, Comparisons, compare
-from workbench.evaluation.running import evaluate
-from workbench.evaluation.runs import Run, load_run
+from workbench.evaluation.compare import Comparison, Comparisons, compare
+from workbench.evaluation.evaluate import evaluate
+from workbench.evaluation.run import Run, load_run
 
 __all__ = ["Comparison", "Comparisons", "Run", "compare", "evaluate", "load_run"]

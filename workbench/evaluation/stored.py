@@ -16,7 +16,7 @@ from workbench.models.calls import Call
 from workbench.solvers import Answer
 
 if TYPE_CHECKING:
-    from workbench.evaluation.runs import Run
+    from workbench.evaluation.run import Run
 
 KIND, FORMAT = "workbench run", 3
 ABOUT = ("name", "metric", "metric_stamp", "solver", "stopped", "fields")

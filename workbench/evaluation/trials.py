@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, SetupError, Stopped
 from workbench.evaluation import metrics
 from workbench.evaluation.failures import AllFailed
-from workbench.evaluation.runs import Result, judge
+from workbench.evaluation.run import Result, judge
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models import scope
 from workbench.solvers import Answer

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import SetupError
 
 Messages = list[dict[str, str]]
@@ -202,9 +202,9 @@ class Call(Reply):
         else:
             title = "Failed" if self.error is not None else "Log-probability of each continuation"
         thought = self.completion.thought if self.completion else ""
-        return markup.card(
-            markup.quiet(" · ".join([self.model, source, f"{self.tokens:,} tokens", cost, *self.notes])),
-            markup.block(self.prompt_text, "Prompt"),
-            markup.block(thought, "Thought") if thought else "",
-            markup.block(self.reply_text, title),
+        return _html.card(
+            _html.quiet(" · ".join([self.model, source, f"{self.tokens:,} tokens", cost, *self.notes])),
+            _html.block(self.prompt_text, "Prompt"),
+            _html.block(thought, "Thought") if thought else "",
+            _html.block(self.reply_text, title),
         )

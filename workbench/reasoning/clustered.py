@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.answers import extract_number
 from workbench.errors import SetupError, check_count
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import until_stopped
 from workbench.items import Row, as_item, cell_text, rows_of
 from workbench.reasoning.complexity import steps

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from workbench.errors import SetupError, check_count
-from workbench.evaluation.runs import Run
+from workbench.evaluation.run import Run
 from workbench.items import Item, cell_text, require_columns
 from workbench.reasoning.voting import SelfConsistent, vote
 from workbench.selection.base import distinct

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.errors import SetupError
 from workbench.evaluation import metrics, units
-from workbench.evaluation.running import Progress, each, prompt_of
+from workbench.evaluation.evaluate import Progress, each, prompt_of
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.items import Row, as_item, cell_text, item_numbers
 from workbench.reasoning.voting import Voter, spelt

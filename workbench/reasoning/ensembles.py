@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.demos import Selector
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import metrics
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.items import Item
 from workbench.models import scope

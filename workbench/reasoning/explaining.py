@@ -13,8 +13,8 @@ import pandas as pd
 from workbench.answers import extract_number
 from workbench.demos import Demos
 from workbench.errors import SetupError
-from workbench.evaluation.running import Progress, each
-from workbench.evaluation.runs import Run
+from workbench.evaluation.evaluate import Progress, each
+from workbench.evaluation.run import Run
 from workbench.items import Row, cell_text, rows_of
 from workbench.models.base import Model
 from workbench.prompts import Prompt

@@ -5,7 +5,7 @@ from typing import cast
 
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.solvers.base import Prompted
 
 
@@ -35,6 +35,4 @@ class Found:
 
     def _repr_html_(self) -> str:
         shown = self.demos[["input", "rationale", "target"]]
-        return markup.card(
-            markup.headline(self.summary), markup.table(shown.columns, shown.to_numpy().tolist())
-        )
+        return _html.card(_html.headline(self.summary), _html.table(shown.columns, shown.to_numpy().tolist()))

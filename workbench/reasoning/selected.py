@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import metrics
-from workbench.evaluation.running import Progress, each, reporting
+from workbench.evaluation.evaluate import Progress, each, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped
 from workbench.items import Row
 from workbench.reasoning.complexity import steps

@@ -8,14 +8,14 @@ import pandas as pd
 from workbench.demos import Demos
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate
-from workbench.evaluation.running import Progress
+from workbench.evaluation.evaluate import Progress
 from workbench.evidence import Passage
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models.base import Model
 from workbench.prompts import Prompt
 from workbench.retrieval.reading import CLOSED, DEMOS, PROMPT, closed_book, holds, joined
 from workbench.solvers import Answer
-from workbench.solvers.answering import answer_briefly
+from workbench.solvers.answer import answer_briefly
 
 SHOWN = {
     "older": ("gold_old_",),

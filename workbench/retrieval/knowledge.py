@@ -17,7 +17,7 @@ from workbench.models.base import Model
 from workbench.prompts import Preview, Prompt
 from workbench.retrieval.reading import LINE_END
 from workbench.solvers.base import Answer, Prompted, checked_prompt
-from workbench.solvers.classifying import normalise
+from workbench.solvers.classify import normalise
 from workbench.solvers.turns import stops_for
 
 Rule = Literal["max", "sum", "product"]

@@ -8,7 +8,7 @@ from textwrap import wrap
 import pandas as pd
 import regex
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import SetupError, check_count
 from workbench.evidence import Passage
 
@@ -107,8 +107,8 @@ class Corpus:
         return f"Corpus({self.summary})"
 
     def _repr_html_(self) -> str:
-        skipped = (markup.line(f"Skipped {name}: {reason}") for name, reason in self.skipped.items())
-        return markup.card(markup.headline(self.summary), *skipped)
+        skipped = (_html.line(f"Skipped {name}: {reason}") for name, reason in self.skipped.items())
+        return _html.card(_html.headline(self.summary), *skipped)
 
 
 def table_of(passages: Iterable[Passage]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Form, Preview, Prompt
 from workbench.retrieval.passages import Retriever
-from workbench.solvers.answering import Answerer, answer_briefly
+from workbench.solvers.answer import Answerer, answer_briefly
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.turns import REPLY_TOKENS
 

@@ -18,7 +18,7 @@ from workbench.answers.phrases import leads_in
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate, metrics
-from workbench.evaluation.running import Progress
+from workbench.evaluation.evaluate import Progress
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.evidence import Candidate, Passage
 from workbench.items import Item, Row
@@ -30,7 +30,7 @@ from workbench.retrieval.factors import FACTORS
 from workbench.retrieval.passages import Retriever
 from workbench.retrieval.reading import DEMOS, LINE_END, PROMPT, Reading, citing, lines_of, no_hits, reported
 from workbench.solvers.base import Answer, checked_prompt
-from workbench.solvers.classifying import normalise
+from workbench.solvers.classify import normalise
 
 DIRECT, CHANNEL, REVERSE = (
     ("evidence", "input", "target"),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import Run, evaluate
-from workbench.evaluation.running import Progress
+from workbench.evaluation.evaluate import Progress
 from workbench.evidence import Evidence
 from workbench.items import Item, listed, require_columns
 from workbench.retrieval.indexes import Index

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.errors import SetupError
 from workbench.evaluation import Run, evaluate
-from workbench.evaluation.running import Progress
+from workbench.evaluation.evaluate import Progress
 from workbench.items import Item, cell_text, listed, require_columns
 from workbench.models.embeddings import LocalEmbedder
 from workbench.routing.picks import NO_TOOL, TOOLS, key, named_in, says_none

@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import compare, evaluate, metrics
-from workbench.evaluation.running import Progress, reporting
+from workbench.evaluation.evaluate import Progress, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped
 from workbench.items import Row, fingerprint
 from workbench.models.base import Model
@@ -21,7 +21,7 @@ from workbench.search.leaderboard import Leaderboard, board_of
 from workbench.search.race import Race
 from workbench.selection.base import distinct
 from workbench.solvers import solve
-from workbench.solvers.answering import Answerer, answer
+from workbench.solvers.answer import Answerer, answer
 from workbench.solvers.base import checked_prompt
 from workbench.solvers.turns import REPLY_TOKENS
 

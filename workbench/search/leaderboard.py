@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.evaluation import Comparison, Run, stats
 from workbench.search.race import Race
 from workbench.solvers.base import Prompted
@@ -56,11 +56,11 @@ class Leaderboard:
 
     def _repr_html_(self) -> str:
         shown, run = self.board.head(8).round(2), self.test_run
-        return markup.card(
-            markup.headline(self.instruction),
-            markup.line(self.summary),
-            markup.line(f"{self.comparison.verdict} {self.comparison.summary}.") if self.comparison else "",
-            *map(markup.quiet, run.notes[:3] if run else ()),
-            markup.table(shown.columns, shown.to_numpy().tolist()),
-            markup.quiet(f"Scores in the search, with 95% intervals. All {len(self.board):,} are in .board."),
+        return _html.card(
+            _html.headline(self.instruction),
+            _html.line(self.summary),
+            _html.line(f"{self.comparison.verdict} {self.comparison.summary}.") if self.comparison else "",
+            *map(_html.quiet, run.notes[:3] if run else ()),
+            _html.table(shown.columns, shown.to_numpy().tolist()),
+            _html.quiet(f"Scores in the search, with 95% intervals. All {len(self.board):,} are in .board."),
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from workbench.errors import ModelError
-from workbench.evaluation.running import each
+from workbench.evaluation.evaluate import each
 from workbench.items import Row
 from workbench.models import scope
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 import pandas as pd
 
 from workbench.errors import SetupError, check_count
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.items import rows_of
 from workbench.selection.base import distinct
 from workbench.solvers import Answer, Solver

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import SetupError, check_count
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models import scope
 from workbench.models.base import Model

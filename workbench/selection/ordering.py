@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate
-from workbench.evaluation.running import Progress, each
-from workbench.evaluation.runs import Run
+from workbench.evaluation.evaluate import Progress, each
+from workbench.evaluation.run import Run
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope
 from workbench.selection.chance import shuffled
 from workbench.solvers.base import Prompted, with_demos
-from workbench.solvers.classifying import Classifier, label_probs, require_probs
+from workbench.solvers.classify import Classifier, label_probs, require_probs
 
 Order = tuple[int, ...]
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope
 from workbench.models.local.files import importing
@@ -26,7 +26,7 @@ from workbench.selection import trained
 from workbench.selection.base import distinct
 from workbench.selection.chance import shuffled
 from workbench.solvers.base import with_demos
-from workbench.solvers.classifying import Classifier, label_probs, require_probs
+from workbench.solvers.classify import Classifier, label_probs, require_probs
 
 if TYPE_CHECKING:
     from torch import Tensor

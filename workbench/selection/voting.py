@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from workbench.demos import likely_fields
 from workbench.errors import SetupError, check_count
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Item, fingerprint, item_keys, require_columns, rows_of
 from workbench.models.embeddings import Vectors, unit
 from workbench.selection.base import MAX_POOL, distinct

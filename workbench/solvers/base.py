@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
-from workbench import markup
+from workbench import _html
 from workbench.demos import Demos, showing
 from workbench.errors import ModelError, Rejected, SetupError
 from workbench.evidence import Evidence, Step
@@ -68,19 +68,19 @@ class Answer:
         facts += [f"{self.tokens:,} tokens", *["recorded reply"] * self.recorded]
         if self.status != "ok":
             said = self.error or (self.calls[-1].reply_text if self.calls else "")
-            main = markup.headline(f"No answer: {self.status}") + markup.block(said)
+            main = _html.headline(f"No answer: {self.status}") + _html.block(said)
         else:
-            main = (markup.headline if len(str(self.value)) < 40 else markup.block)(self.value)
-        return markup.card(
+            main = (_html.headline if len(str(self.value)) < 40 else _html.block)(self.value)
+        return _html.card(
             main,
-            markup.quiet(" · ".join(facts)),
-            *map(markup.line, self.notes),
-            markup.folded(f"Steps ({len(self.steps)})", *map(_step, self.steps)) if self.steps else "",
+            _html.quiet(" · ".join(facts)),
+            *map(_html.line, self.notes),
+            _html.folded(f"Steps ({len(self.steps)})", *map(_step, self.steps)) if self.steps else "",
             *(
-                markup.folded(f"Cites {passage.citation}", markup.block(passage))
+                _html.folded(f"Cites {passage.citation}", _html.block(passage))
                 for passage in (self.evidence.cited if self.evidence else ())
             ),
-            markup.folded("Exact prompt and reply", *(call._repr_html_() for call in self.calls))
+            _html.folded("Exact prompt and reply", *(call._repr_html_() for call in self.calls))
             if self.calls
             else "",
         )
@@ -89,7 +89,7 @@ class Answer:
 def _step(step: Step) -> str:
     outcome = "Result" if step.status == "ok" else f"Result: {step.status}"
     parts = {"Thought": step.thought, "Action": step.action, outcome: step.observation}
-    return markup.card(*(markup.block(text, title) for title, text in parts.items() if text))
+    return _html.card(*(_html.block(text, title) for title, text in parts.items() if text))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from itertools import islice
 from numbers import Real
 from typing import Any
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.models import scope
@@ -86,7 +86,7 @@ class Tool:
         return f"Tool({self.usage})"
 
     def _repr_html_(self) -> str:
-        return markup.card(markup.headline(self.usage), markup.line(self.description))
+        return _html.card(_html.headline(self.usage), _html.line(self.description))
 
 
 def _finished(result: Any) -> Any:

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import SetupError
 from workbench.models import scope
 from workbench.tools.base import check_timeout, shortened
@@ -57,7 +57,7 @@ class Execution:
 
     def _repr_html_(self) -> str:
         parts = {"Printed": self.stdout, "Error": self.error, "Value": not self.error and repr(self.value)}
-        return markup.card(*(markup.block(shortened(text), title) for title, text in parts.items() if text))
+        return _html.card(*(_html.block(shortened(text), title) for title, text in parts.items() if text))
 
 
 def run_python(code: str, timeout: float = 5) -> Execution:

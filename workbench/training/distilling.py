@@ -19,12 +19,12 @@ from workbench.agents.games import Game, reward
 from workbench.agents.transcript import cut
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows
 from workbench.items import Row, as_item, cell_text
 from workbench.models.base import Model
 from workbench.reasoning.chains import Reasoner
-from workbench.solvers.answering import answer
+from workbench.solvers.answer import answer
 from workbench.solvers.base import Answer, Prompted
 from workbench.training.chaining import stated
 from workbench.training.records import Record

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import SetupError
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Row
 from workbench.models.base import Model
 from workbench.training.annotating import Annotators, Candidate, annotators_of, check_text, kept, verdict

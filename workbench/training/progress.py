@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from workbench import markup
-from workbench.evaluation.running import Progress, reporting
+from workbench import _html
+from workbench.evaluation.evaluate import Progress, reporting
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -44,7 +44,7 @@ class Training:
         return f"Training({self.method}: {self.summary})"
 
     def _repr_html_(self) -> str:
-        return markup.card(markup.headline(self.method), markup.quiet(self.summary))
+        return _html.card(_html.headline(self.method), _html.quiet(self.summary))
 
     def plot(self, *others: "Training") -> "Figure":
         """The loss at each step, beside that of `others`."""

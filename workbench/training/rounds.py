@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import SetupError
+from workbench.evaluation.evaluate import Progress
 from workbench.evaluation.metrics import Metric
-from workbench.evaluation.running import Progress
 from workbench.evaluation.trials import score_of, until_stopped
 from workbench.items import Row
 from workbench.models.base import Model
@@ -120,7 +120,7 @@ class Learned:
 
     def _repr_html_(self) -> str:
         table = self.table
-        return markup.card(markup.line(self.summary), markup.table(table.columns, table.to_numpy().tolist()))
+        return _html.card(_html.line(self.summary), _html.table(table.columns, table.to_numpy().tolist()))
 
 
 def yielded(learned: Learned, tried: Sequence[Row], advice: str) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from workbench.demos import demonstrations
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import metrics
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows
 from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text, require_columns, rows_of

@@ -14,7 +14,7 @@ import pandas as pd
 from workbench.demos import demonstrations
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import evaluate, metrics
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.items import Item, Row, as_item, cell_text, fingerprint, require_columns, rows_of
 from workbench.prompts import fill

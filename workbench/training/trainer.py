@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench import paths
 from workbench.errors import SetupError, check_count
-from workbench.evaluation.running import Progress
+from workbench.evaluation.evaluate import Progress
 from workbench.models import Model, cache, scope
 from workbench.models.local.files import importing
 from workbench.training import adapters

@@ -16,16 +16,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import SetupError
-from workbench.evaluation.running import Progress
+from workbench.evaluation.evaluate import Progress
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models import LocalModel, Model, cache, scope
 from workbench.models.local.files import importing
 from workbench.prompts import Prompt, literal
 from workbench.solvers import Answer, classify
 from workbench.solvers.base import checked_prompt
-from workbench.solvers.classifying import Classifier
+from workbench.solvers.classify import Classifier
 from workbench.training.progress import Training, telling
 from workbench.training.records import Record
 from workbench.training.trained import TrainedModel
@@ -83,7 +83,7 @@ class Triggers:
         return f"Triggers({' '.join(self.words)!r}: {self.training.summary})"
 
     def _repr_html_(self) -> str:
-        return markup.card(markup.block(self.prompt.template), markup.quiet(self.training.summary))
+        return _html.card(_html.block(self.prompt.template), _html.quiet(self.training.summary))
 
 
 def autoprompt(

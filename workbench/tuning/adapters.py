@@ -13,7 +13,7 @@ from workbench.items import Item, cell_text
 from workbench.prompts import Preview
 from workbench.selection.chance import shuffled
 from workbench.solvers.base import Answer
-from workbench.solvers.classifying import Classifier, classify
+from workbench.solvers.classify import Classifier, classify
 
 
 @dataclass(frozen=True, eq=False)

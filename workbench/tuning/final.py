@@ -9,13 +9,13 @@ import pandas as pd
 
 from workbench.errors import BudgetSpent
 from workbench.evaluation import Comparison, Run, compare, identity, stats, units
-from workbench.evaluation.running import each, seconds_of
-from workbench.evaluation.runs import Result, judge
+from workbench.evaluation.evaluate import each, seconds_of
+from workbench.evaluation.run import Result, judge
 from workbench.items import Item, cell_text, fingerprint, rows_of
 from workbench.models.base import Model
 from workbench.selection.space import Embed, embed
 from workbench.solvers import Solver
-from workbench.tuning.contest import Contest
+from workbench.tuning.search import Contest
 from workbench.tuning.settings import Settings
 from workbench.tuning.splitting import LEAST_TEST
 

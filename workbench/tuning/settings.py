@@ -18,8 +18,8 @@ from workbench.prompts import Prompt
 from workbench.reasoning.chains import Reasoner
 from workbench.selection.space import Embed
 from workbench.solvers import Answer, answer, classify
-from workbench.solvers.answering import Answerer
-from workbench.solvers.classifying import Classifier
+from workbench.solvers.answer import Answerer
+from workbench.solvers.classify import Classifier
 from workbench.tuning.adapters import label_words, reordered, worked
 from workbench.tuning.tasks import TASKS
 

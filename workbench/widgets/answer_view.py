@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.models import Call
 from workbench.widgets.parts import count, div, say, styled
 from workbench.widgets.wording import Worded
@@ -98,7 +98,7 @@ def _call(call: Call) -> str:
         title = f"Exact reply (finish reason: {call.completion.finish_reason})"
     else:
         title = "Error" if call.error is not None else "Log-probability of each label"
-    prompt = div("sent", div("text", markup.text(call.prompt_text)))
+    prompt = div("sent", div("text", _html.text(call.prompt_text)))
     return div("", say("label", "Exact prompt"), prompt) + div(
         "", say("label", title), say("text", call.reply_text)
     )

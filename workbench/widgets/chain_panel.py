@@ -7,7 +7,7 @@ import ipywidgets as w
 import pandas as pd
 
 import workbench as wb
-from workbench import markup, reasoning
+from workbench import _html, reasoning
 from workbench.demos import Demos
 from workbench.items import cell_text
 from workbench.reasoning.chains import PROMPT, Reasoner
@@ -196,7 +196,7 @@ def _verdict(named: Mapping[str, Sequence[wb.Answer]], total: int) -> str:
 
 
 def _group(title: str, *chains: str, unfolded: bool) -> str:
-    return div("group", markup.folded(title, div("stack", *chains), unfolded=unfolded))
+    return div("group", _html.folded(title, div("stack", *chains), unfolded=unfolded))
 
 
 def _caption(curve: pd.DataFrame, items: int) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.items import cell_text
 from workbench.models import scope
 from workbench.training.choosing import with_choice
@@ -113,5 +113,5 @@ def _outcome(answer: wb.Answer) -> str:
         if done
         else say("verdict odd", f"No answer: {REASONS[answer.status]}.")
     )
-    calls = markup.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls))
+    calls = _html.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls))
     return div("stack", verdict, say("text", answer.rationale or ""), say("quiet", facts(answer)), calls)

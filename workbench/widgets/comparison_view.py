@@ -5,7 +5,7 @@ import math
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.items import cell_text, rows_of
 from workbench.widgets.browser import Table
 from workbench.widgets.parts import Part, div, say, show
@@ -44,7 +44,7 @@ def _verdict(comparison: wb.Comparison) -> str:
     return div(
         "stack",
         say(f"verdict {TONES[comparison.outcome]}", comparison.verdict),
-        div("", markup.text(f"{comparison.summary}.")) if comparison.items else "",
+        div("", _html.text(f"{comparison.summary}.")) if comparison.items else "",
         div("intervals", *map(_interval, runs)),
         *(say("quiet", note) for note in notes),
     )

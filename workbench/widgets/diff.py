@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from workbench import markup
+from workbench import _html
 from workbench.tuning.settings import ORDERS, REASONING, SELECTORS
 from workbench.widgets.parts import div, say
 from workbench.widgets.tasks import TASKS
@@ -23,7 +23,7 @@ def text_diff(before: str, after: str) -> str:
         old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     pieces = []
     for change, i, j, k, m in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
-        gone, come = markup.text("".join(old[i:j])), markup.text("".join(new[k:m]))
+        gone, come = _html.text("".join(old[i:j])), _html.text("".join(new[k:m]))
         pieces.append(come if change == "equal" else _struck(gone, come))
     return "".join(pieces)
 
@@ -44,7 +44,7 @@ def version_diff(a: Version, b: Version) -> str:
         parts.append(div("", say("label", "Rubric"), div("text", rubrics)))
     for (title, before), after in zip(_knobs(a).items(), _knobs(b).values(), strict=True):
         if before != after:
-            change = div("", f"<del>{markup.text(before)}</del> → <ins>{markup.text(after)}</ins>")
+            change = div("", f"<del>{_html.text(before)}</del> → <ins>{_html.text(after)}</ins>")
             parts.append(div("change", say("label", title), change))
     return div("stack diff", *parts or [say("quiet", "The prompts and settings are the same.")])
 

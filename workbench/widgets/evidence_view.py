@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.evidence import Candidate, Evidence, Hop, Passage
 from workbench.retrieval.factors import prior
 from workbench.widgets.answer_view import REASONS, facts, probability_bars
@@ -21,10 +21,10 @@ def highlighted(text: str, phrase: str) -> str:
     """
     words = re.findall(r"\w+", re.sub(r"(?i)^(?:the|an?) ", "", phrase))
     if not words:
-        return markup.text(text)
+        return _html.text(text)
     parts = re.split(r"(?i)(?<!\w)(" + r"\W+".join(words) + r")(?!\w)", text)
     return "".join(
-        f"<mark>{markup.text(part)}</mark>" if n % 2 else markup.text(part) for n, part in enumerate(parts)
+        f"<mark>{_html.text(part)}</mark>" if n % 2 else _html.text(part) for n, part in enumerate(parts)
     )
 
 
@@ -57,11 +57,11 @@ def _factors(candidates: Sequence[Candidate], found: Sequence[Passage], weights:
             f"{one.factors[name]:.1f}</td>"
             for name, weight in weights.items()
         )
-        named = f"<td>{markup.text(one.answer)}</td><td>{found.index(one.passage) + 1}</td>"
+        named = f"<td>{_html.text(one.answer)}</td><td>{found.index(one.passage) + 1}</td>"
         return f"<tr>{named}{''.join(shaded)}<td><b>{one.score:.1f}</b></td></tr>"
 
     titles = ["Answer", "Passage", *(f"{name}\n× {weight:.2g}" for name, weight in weights.items()), "Score"]
-    head = "".join(f"<th>{markup.text(title)}</th>" for title in titles)
+    head = "".join(f"<th>{_html.text(title)}</th>" for title in titles)
     shown = candidates[:MOST_CANDIDATES]
     caption = (
         f"The best {len(shown)} of {count(len(candidates), 'pair')}. Factors are log-probabilities, "
@@ -105,5 +105,5 @@ def outcome(answer: wb.Answer, found: Sequence[Passage], weights: Mapping[str, f
         parts.append(say("quiet", f"{count(len(answer.calls), 'call')} · {facts(answer)}"))
         for name, call in ends.items():
             exact = div("sent", say("text", call.prompt_text)), say("text reply", call.reply_text)
-            parts.append(markup.folded(f"{name} prompt and reply", div("stack", *exact)))
+            parts.append(_html.folded(f"{name} prompt and reply", div("stack", *exact)))
     return div("stack", *parts)

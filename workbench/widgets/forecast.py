@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import ipywidgets as w
 
 import workbench as wb
-from workbench.evaluation.estimating import Estimate, Rehearsal
+from workbench.evaluation.estimate import Estimate, Rehearsal
 from workbench.widgets import preview
 from workbench.widgets.jobs import Latest
 from workbench.widgets.parts import EXPECTED, Part, row, say, show

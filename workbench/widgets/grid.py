@@ -7,9 +7,9 @@ from string import ascii_uppercase
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
-from workbench.evaluation.reports import MOST_RUNS, TONES, differ, outcome, said, side_by_side
-from workbench.evaluation.runs import Result
+from workbench import _html
+from workbench.evaluation.report import MOST_RUNS, TONES, differ, outcome, said, side_by_side
+from workbench.evaluation.run import Result
 from workbench.items import cell_text, rows_of
 from workbench.widgets import handouts
 from workbench.widgets.answer_view import AnswerView
@@ -228,9 +228,9 @@ def _matrix(cells: dict[Cell, Version], runs: list[wb.Run], reword: Callable[[st
         )
     prompts = {letter: version.settings for (letter, _), version in cells.items()}
     titles = list(dict.fromkeys(title for _, title in cells))
-    lines = ["<th>Prompt</th>" + "".join(f"<th>{markup.text(title)}</th>" for title in titles)]
+    lines = ["<th>Prompt</th>" + "".join(f"<th>{_html.text(title)}</th>" for title in titles)]
     for letter, settings in prompts.items():
         scores = "".join(f"<td>{drawn.get((letter, title), '')}</td>" for title in titles)
-        lines.append(f"<td><b>{letter}</b> {markup.text(_about(settings))}</td>{scores}")
+        lines.append(f"<td><b>{letter}</b> {_html.text(_about(settings))}</td>{scores}")
     table = "".join(f"<tr>{line}</tr>" for line in lines)
     return div("matrix", f"<table>{table}</table>") + "".join(say("quiet", reword(note)) for note in notes)

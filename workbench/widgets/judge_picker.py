@@ -5,7 +5,7 @@ from collections.abc import Callable
 import ipywidgets as w
 
 import workbench as wb
-from workbench.evaluation.judging import RUBRIC, Judge
+from workbench.evaluation.judge import RUBRIC, Judge
 from workbench.widgets.model_picker import ModelPicker
 from workbench.widgets.parts import Part, field, row, say
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import workbench as wb
 from workbench.items import Row, cell_text
-from workbench.solvers.classifying import Classifier
+from workbench.solvers.classify import Classifier
 from workbench.widgets.editor import PromptEditor
 from workbench.widgets.parts import show, styled
 from workbench.widgets.tasks import labels_of

@@ -14,7 +14,7 @@ from workbench.items import Row, as_item, cell_text, require_columns, rows_of
 from workbench.models import scope
 from workbench.selection.base import distinct
 from workbench.selection.space import Embed
-from workbench.solvers.classifying import Classifier
+from workbench.solvers.classify import Classifier
 from workbench.widgets import lesson
 from workbench.widgets.answer_view import AnswerView
 from workbench.widgets.atlas import MOST_PICKS, Atlas

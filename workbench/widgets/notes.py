@@ -14,8 +14,8 @@ import pandas as pd
 
 import workbench as wb
 from workbench.evaluation import metrics
-from workbench.evaluation.reports import said, side_by_side
-from workbench.evaluation.runs import Result, judge
+from workbench.evaluation.report import said, side_by_side
+from workbench.evaluation.run import Result, judge
 from workbench.items import Row, rows_of
 from workbench.widgets.data import Data
 

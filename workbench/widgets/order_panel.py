@@ -7,7 +7,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench.items import as_item, cell_text, require_columns, rows_of
-from workbench.solvers.classifying import Classifier
+from workbench.solvers.classify import Classifier
 from workbench.widgets import lesson
 from workbench.widgets.answer_view import facts
 from workbench.widgets.item_picker import Examples, ItemPicker, items_of

@@ -9,7 +9,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import ModelError, SetupError
 from workbench.widgets.wording import Worded
 
@@ -42,7 +42,7 @@ def div(classes: str, *html: str) -> str:
 
 def say(classes: str, text: object) -> str:
     """An element around plain text."""
-    return div(classes, markup.text(text))
+    return div(classes, _html.text(text))
 
 
 def count(number: int, noun: str) -> str:
@@ -83,8 +83,8 @@ class Notice(Worded, w.HTML):  # type: ignore[misc]
 
     def tell(self, text: str, tone: str = "quiet", details: str = "") -> None:
         self.text = text = self.reword(text)
-        folded = markup.folded("Traceback", say("text", details)) if details else ""
-        self.value = div(tone, markup.text(text), folded) if text else ""
+        folded = _html.folded("Traceback", say("text", details)) if details else ""
+        self.value = div(tone, _html.text(text), folded) if text else ""
         show(self, bool(text))
 
     def fail(self, error: BaseException) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.demos import Demos
 from workbench.items import Item
 from workbench.programs.writing import Programmer
@@ -86,5 +86,5 @@ class PreviewPane(Part):
 
 
 def _frame(text: str, summary: str) -> str:
-    sent = div("sent", div("text", markup.text(text))) + say("quiet", summary) if summary else ""
+    sent = div("sent", div("text", _html.text(text))) + say("quiet", summary) if summary else ""
     return say("label", "What the model gets") + sent

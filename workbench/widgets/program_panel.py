@@ -6,7 +6,7 @@ from dataclasses import replace
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup, programs
+from workbench import _html, programs
 from workbench.evidence import Step
 from workbench.items import cell_text
 from workbench.programs.aided import ProgramAided
@@ -140,7 +140,7 @@ def _outcome(answer: wb.Answer) -> str:
     else:
         ran = answer.steps[-1].status == "ok"
         verdict = say("verdict odd", f"No answer: {REASONS[answer.status] if ran else 'no program ran'}.")
-    calls = markup.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls))
+    calls = _html.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls))
     notes = (say("warning", note) for note in answer.notes)
     return div("stack", verdict, *_cards(answer.steps, "Attempt"), *notes, say("quiet", facts(answer)), calls)
 
@@ -152,7 +152,7 @@ def _cards(steps: Sequence[Step], noun: str, before: str | None = None) -> list[
         tone, word = PILLS[step.status]
         heading = [say("name", f"{noun} {number}"), say(f"pill {tone}", word)]
         heading += [say("quiet", "the same code as before")] * (step.action == before)
-        code = markup.text(step.action) if before is None else text_diff(before, step.action)
+        code = _html.text(step.action) if before is None else text_diff(before, step.action)
         result = f"Result: {step.observation}" if step.status == "ok" else step.observation
         parts = div("source", *heading), div("text", code) if code else "", say("text reply", result)
         cards.append(div("passage stack", *parts))

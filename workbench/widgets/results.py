@@ -7,8 +7,8 @@ from typing import Any
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
-from workbench.evaluation.reports import TONES, outcome, said
+from workbench import _html
+from workbench.evaluation.report import TONES, outcome, said
 from workbench.items import cell_text, rows_of
 from workbench.widgets.answer_view import AnswerView
 from workbench.widgets.browser import Table
@@ -137,7 +137,7 @@ def _headline(
     notes = [f"Metric: {run.metric or 'none'}.", f"{run.cost}{apart}.", *unsaid[:6]]
     return div(
         "stack",
-        div("figures", say("figure", figure), div("", markup.text(rest)), *pills),
+        div("figures", say("figure", figure), div("", _html.text(rest)), *pills),
         *(say("warning", reword(sentence)) for sentence in troubles.sentences),
         say("quiet", reword(" ".join(notes))),
     )

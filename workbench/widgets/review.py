@@ -5,10 +5,10 @@ from collections.abc import Callable
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.evaluation import stats
-from workbench.evaluation.judging import case
-from workbench.evaluation.runs import Result
+from workbench.evaluation.judge import case
+from workbench.evaluation.run import Result
 from workbench.items import Row, cell_text, rows_of
 from workbench.widgets.notes import Notes, Ratings, can_rate, scored_again
 from workbench.widgets.parts import Part, field, row, say, show, styled
@@ -102,7 +102,7 @@ def _judged(rubric: str, example: Row, result: Result) -> str:
     if not rubric or result.answer is None or result.status != "ok" or result.score is None:
         return ""
     prompt, fields = case(rubric, result.answer, example)
-    return markup.folded(
+    return _html.folded(
         f"The judge said {'yes' if result.score else 'no'}", say("text", prompt.render(fields))
     )
 

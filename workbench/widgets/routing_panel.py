@@ -8,7 +8,7 @@ import ipywidgets as w
 import pandas as pd
 
 import workbench as wb
-from workbench import markup, routing
+from workbench import _html, routing
 from workbench.demos import Demos
 from workbench.evidence import Step
 from workbench.items import Row, cell_text, rows_of
@@ -204,11 +204,11 @@ def _answer(run: wb.Run, at: int) -> str:
         said,
         *(say("warning", note) for note in answer.notes),
         *(
-            markup.folded(_title(step), say("text", step.observation), unfolded=step.status != "ok")
+            _html.folded(_title(step), say("text", step.observation), unfolded=step.status != "ok")
             for step in answer.steps
         ),
-        markup.folded("Reference answer", say("text", item[REFERENCE])) if figures else "",
-        markup.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls)),
+        _html.folded("Reference answer", say("text", item[REFERENCE])) if figures else "",
+        _html.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls)),
     )
 
 

@@ -6,9 +6,9 @@ import pandas as pd
 
 import workbench as wb
 from workbench import routing, tuning
-from workbench.evaluation.judging import Judge
+from workbench.evaluation.evaluate import Progress
+from workbench.evaluation.judge import Judge
 from workbench.evaluation.metrics import Metric
-from workbench.evaluation.running import Progress
 from workbench.evaluation.units import columns_named
 from workbench.items import cell_text, rows_of
 from workbench.routing.metrics import REFERENCE

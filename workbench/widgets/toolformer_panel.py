@@ -7,7 +7,7 @@ import ipywidgets as w
 import pandas as pd
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.models import scope
 from workbench.training.annotating import (
     Annotator,
@@ -109,7 +109,7 @@ class ToolformerPanel(Panel):
             with scope.trace() as log:
                 found = annotator(self._model, text)
             first = next((call for call in log.calls if call.completion), None)
-            self._calls = markup.folded("Exact prompt of a sample", first._repr_html_()) if first else ""
+            self._calls = _html.folded("Exact prompt of a sample", first._repr_html_()) if first else ""
             self.candidates, self._text, self._draw = found, text, draw
             self._redraw()
             recorded = any(call.source == "recording" for call in log.calls)
@@ -130,9 +130,9 @@ def _view(text: str, candidates: Sequence[Candidate], threshold: float) -> str:
     pieces, done = list[str](), 0
     for one in (one for one in ordered if one.losses):
         tone, sign = ("good", "✓") if one in chosen else ("plain", "✗")
-        call = markup.text(written(one.call, f"{one.result:.60}{'…' * (len(one.result) > 60)}").strip())
+        call = _html.text(written(one.call, f"{one.result:.60}{'…' * (len(one.result) > 60)}").strip())
         chip = f' <span class="wb-call wb-{tone}">{call}<b>{sign} {one.gain:+.2f}</b></span>'
-        pieces, done = [*pieces, markup.text(text[done : one.position]), chip], one.position
+        pieces, done = [*pieces, _html.text(text[done : one.position]), chip], one.position
     header = ["Call", "Before", "Loss: no call", "call alone", "with result", "Gain", "Verdict"]
     cells = [
         [
@@ -150,8 +150,8 @@ def _view(text: str, candidates: Sequence[Candidate], threshold: float) -> str:
                 f"verdict {'good' if chosen else 'plain'}",
                 f"{len(chosen)} of {count(len(ordered), 'call')} kept",
             ),
-            div("annotated", *pieces, markup.text(text[done:])),
-            div("gains", markup.table(header, cells)),
+            div("annotated", *pieces, _html.text(text[done:])),
+            div("gains", _html.table(header, cells)),
             div("", say("label", "Text to train on"), training),
         ]
     )

@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets as w
 
 import workbench as wb
-from workbench import markup
+from workbench import _html
 from workbench.agents.acting import Agent
 from workbench.agents.environment import Thoughts
 from workbench.agents.episode import is_thought
@@ -126,5 +126,5 @@ def _details(answer: wb.Answer) -> list[str]:
         last = answer.calls[-1]
         exact = div("sent", say("text", last.prompt_text)), say("text reply", last.reply_text)
         parts.append(say("quiet", f"{count(len(answer.calls), 'call')} · {facts(answer)}"))
-        parts.append(markup.folded("Last prompt and reply", div("stack", *exact)))
+        parts.append(_html.folded("Last prompt and reply", div("stack", *exact)))
     return parts

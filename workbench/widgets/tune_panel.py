@@ -8,8 +8,8 @@ import pandas as pd
 import workbench as wb
 from workbench.tuning import Tuned
 from workbench.tuning.allowance import Allowance
-from workbench.tuning.running import starting_point
 from workbench.tuning.tasks import TASKS
+from workbench.tuning.tune import starting_point
 from workbench.widgets.panel import Panel
 from workbench.widgets.parts import column, count, field, row, say
 from workbench.widgets.tuner import Tuner

@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets as w
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.items import rows_of
 from workbench.tuning import Tuned, tune
 from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
@@ -157,7 +157,7 @@ def _details(result: Tuned) -> str:
     return div(
         "stack",
         *(say("quiet", note) for note in result.notes),
-        markup.folded(
+        _html.folded(
             "The winner as code, where train is the recipe's .pool",
             say("text", result.recipe.settings.code()),
         ),

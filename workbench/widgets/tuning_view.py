@@ -2,7 +2,7 @@
 
 import ipywidgets as w
 
-from workbench import markup
+from workbench import _html
 from workbench.items import rows_of
 from workbench.tuning import Tuned
 from workbench.widgets.parts import Part, div, say, show
@@ -36,7 +36,7 @@ class TuningView(Part):
         settings = {trial["candidate"]: trial["settings"] for trial in rows_of(self.result.trials)}
         name, *others = self.plot.clicked
         code = [
-            markup.folded(
+            _html.folded(
                 f"{each}, as code",
                 say("text", settings[each].code()),
                 unfolded=each == name and name not in self.result.runs,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.errors import BudgetSpent, SetupError
 from workbench.evaluation import Run, metrics, units
-from workbench.evaluation.running import Progress, reporting
+from workbench.evaluation.evaluate import Progress, reporting
 from workbench.evaluation.trials import checked_rows, until_stopped
 from workbench.items import cell_text, rows_of
 from workbench.models import LocalEmbedder
@@ -23,9 +23,9 @@ from workbench.tuning import final
 from workbench.tuning.adapters import label_words
 from workbench.tuning.allowance import TEST_SHARE, Allowance
 from workbench.tuning.candidates import SHOTS, Space, offered
-from workbench.tuning.contest import Contest
-from workbench.tuning.recipes import Recipe
-from workbench.tuning.report import Tuned
+from workbench.tuning.recipe import Recipe
+from workbench.tuning.result import Tuned
+from workbench.tuning.search import Contest
 from workbench.tuning.settings import Settings, choices
 from workbench.tuning.splitting import Split, labelled, split
 from workbench.tuning.tasks import TASKS, guess_task, labels_of, starting_prompt

@@ -6,7 +6,7 @@ from typing import Protocol
 import pandas as pd
 
 from workbench.evaluation import stats
-from workbench.evaluation.runs import Run
+from workbench.evaluation.run import Run
 from workbench.items import cell_text
 from workbench.plots import intervals
 from workbench.plots.chart import Chart

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Self, cast
 
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.evaluation import Comparison, Run
 from workbench.items import rows_of
 from workbench.models.spending import Cost
 from workbench.solvers import Answer
 from workbench.tuning.final import EMBEDDINGS
-from workbench.tuning.recipes import Recipe
+from workbench.tuning.recipe import Recipe
 from workbench.tuning.settings import Settings
 from workbench.tuning.splitting import Split, rows_needed
 
@@ -187,7 +187,7 @@ class Tuned:
 
     def plot(self) -> "Figure":
         """Quality against tokens an item, in the search and in the test."""
-        from workbench.tuning.plotting import quality_and_tokens
+        from workbench.tuning.plots import quality_and_tokens
 
         percent = self.test_run.in_percent if self.test_run else self.settings.task not in ("f1", "json")
         return quality_and_tokens(self.trials, self.table, percent).marked(self._recorded)
@@ -209,16 +209,16 @@ class Tuned:
             "The winner is",
         ]
         raced = self.trials[["candidate", "items", "score", "tokens", "instruction"]].round(2)
-        return markup.card(
-            markup.headline(self.verdict),
-            *map(markup.line, self.findings),
-            markup.table(header, tested) if tested else "",
-            *map(markup.quiet, [*self.notes, *["With recorded replies."] * self._recorded]),
-            markup.folded(
+        return _html.card(
+            _html.headline(self.verdict),
+            *map(_html.line, self.findings),
+            _html.table(header, tested) if tested else "",
+            *map(_html.quiet, [*self.notes, *["With recorded replies."] * self._recorded]),
+            _html.folded(
                 "Scores in the search, which flatter the winner",
-                markup.table(raced.columns, raced.to_numpy()),
+                _html.table(raced.columns, raced.to_numpy()),
             ),
-            markup.folded(
-                "The winner as code, where train is .recipe.pool", markup.block(self.recipe.settings.code())
+            _html.folded(
+                "The winner as code, where train is .recipe.pool", _html.block(self.recipe.settings.code())
             ),
         )

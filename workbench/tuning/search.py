@@ -10,9 +10,9 @@ import pandas as pd
 
 from workbench.errors import ModelError, PromptTooLong
 from workbench.evaluation import metrics, stats
+from workbench.evaluation.evaluate import each
 from workbench.evaluation.failures import FIRST, AllFailed
-from workbench.evaluation.running import each
-from workbench.evaluation.runs import judge
+from workbench.evaluation.run import judge
 from workbench.evaluation.trials import score_from
 from workbench.items import Item, Row, rows_of
 from workbench.models.base import Model

@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.answers import extract_number
 from workbench.datasets.examples import examples_of
 from workbench.datasets.layouts import chat_column
@@ -17,13 +17,13 @@ from workbench.datasets.tables import Source, read_named_table
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, files
-from workbench.evaluation.running import Progress
+from workbench.evaluation.evaluate import Progress
 from workbench.items import cell_text, require_columns, rows_of
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.selection.space import Embed
 from workbench.solvers import Answer
-from workbench.tuning import exporting
+from workbench.tuning import export as exporting
 from workbench.tuning.adapters import worked
 from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
 from workbench.tuning.settings import EMBEDDED, FIXED, PER_ITEM, WORKING, Settings
@@ -152,10 +152,10 @@ class Recipe:
         return f"Recipe({self.settings.name}; {self.model_origin['name']}; {len(self.pool):,} examples)"
 
     def _repr_html_(self) -> str:
-        return markup.card(
-            markup.headline(repr(self)[7:-1]),
-            *map(markup.quiet, self.evidence),
-            markup.block(self.settings.code(), "As code, where train is the recipe's .pool"),
+        return _html.card(
+            _html.headline(repr(self)[7:-1]),
+            *map(_html.quiet, self.evidence),
+            _html.block(self.settings.code(), "As code, where train is the recipe's .pool"),
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench import markup
+from workbench import _html
 from workbench.datasets.cells import whole_characters
 from workbench.errors import ModelError, SetupError, Stopped
 from workbench.evaluation import files, identity, metrics, provenance, stats, stored, units
@@ -338,11 +338,11 @@ class Run:
         first = replace(self, examples=self.examples.head(10), results=self.results[:10]).table
         shown = first[[name for name in ("input", "target", "answer", "score", "status") if name in first]]
         cells = ([f"{cell_text(cell):.200}" for cell in row.values()] for row in rows_of(shown.round(3)))
-        return markup.card(
-            markup.headline(f"{self.name}: {self.summary}"),
-            markup.line(f"{self._tally()} · metric: {self.metric or 'none'} · {self.cost}"),
-            *map(markup.quiet, self.notes[:6]),
-            markup.folded(f"First {len(shown)} rows (all are in .table)", markup.table(shown.columns, cells)),
+        return _html.card(
+            _html.headline(f"{self.name}: {self.summary}"),
+            _html.line(f"{self._tally()} · metric: {self.metric or 'none'} · {self.cost}"),
+            *map(_html.quiet, self.notes[:6]),
+            _html.folded(f"First {len(shown)} rows (all are in .table)", _html.table(shown.columns, cells)),
         )
 
 

@@ -11,12 +11,12 @@ import pandas as pd
 
 from workbench.errors import SetupError, check_count
 from workbench.evaluation import stats
-from workbench.evaluation.runs import Run
+from workbench.evaluation.run import Run
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import Model, scope
 from workbench.prompts import Preview, Prompt
 from workbench.solvers import Answer, classify
-from workbench.solvers.classifying import Classifier
+from workbench.solvers.classify import Classifier
 
 RUBRIC = "A good answer is correct, and does what the request asks."
 INSTRUCTION = "Judge an answer by this rubric, and reply with yes or no.\n\nRubric: "

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation.metrics import label_key
@@ -21,7 +21,7 @@ from workbench.programs import aided
 from workbench.programs.source import CLOSING, OPENING, fenced
 from workbench.prompts import Form
 from workbench.reasoning.chains import STEP_BY_STEP, continued
-from workbench.solvers.classifying import TOP_LOGPROBS
+from workbench.solvers.classify import TOP_LOGPROBS
 from workbench.solvers.turns import REPLY_TOKENS
 from workbench.solvers.written_labels import listing
 from workbench.tuning.origins import Origin
@@ -47,8 +47,8 @@ class Export:
         return f"Export({len(self.messages)} messages. Left out: {' '.join(self.left_out)})"
 
     def _repr_html_(self) -> str:
-        return markup.card(
-            markup.block(self.code, "For the openai client. The messages alone are in .messages.")
+        return _html.card(
+            _html.block(self.code, "For the openai client. The messages alone are in .messages.")
         )
 
 

@@ -12,12 +12,12 @@ from typing import TypeVar
 
 import pandas as pd
 
+from workbench._progress import Progress as Progress
+from workbench._progress import reporting as reporting
 from workbench.errors import BudgetSpent, DownloadNeeded, SetupError, Stopped
 from workbench.evaluation import identity, metrics, units
 from workbench.evaluation.failures import AllFailed, Watch
-from workbench.evaluation.progress import Progress as Progress
-from workbench.evaluation.progress import reporting as reporting
-from workbench.evaluation.runs import Result, Run, judge
+from workbench.evaluation.run import Result, Run, judge
 from workbench.items import Item, Watched, columns_that_vary, require_columns, rows_of
 from workbench.models import scope
 from workbench.prompts import Prompt

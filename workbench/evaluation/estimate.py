@@ -13,7 +13,7 @@ import pandas as pd
 
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
-from workbench.evaluation.running import Progress, each
+from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Row, require_columns, rows_of
 from workbench.models import LocalModel, Model, OpenAIModel, scope
 from workbench.models.calls import Completion, Reply, Score, Text

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 import pandas as pd
 
-from workbench import markup
+from workbench import _html
 from workbench.errors import SetupError
 from workbench.evaluation import metrics, provenance, stats, units
-from workbench.evaluation.runs import Run
+from workbench.evaluation.run import Run
 from workbench.items import cell_text, item_numbers, rows_of
 
 if TYPE_CHECKING:
@@ -87,12 +87,12 @@ class Comparison:
         header = [f"{c[:-2]} ({names[c[-1]]})" if c.endswith(("_a", "_b")) else c for c in shown.columns]
         cells = ([f"{cell_text(cell):.200}" for cell in row.values()] for row in rows_of(shown))
         flips = f"Items that flipped ({len(shown)} of {len(self.flipped):,})"
-        return markup.card(
-            markup.headline(self.verdict),
-            markup.line(self.summary),
-            *(markup.quiet(repr(run)[4:-1]) for run in (self.a, self.b)),
-            *map(markup.quiet, self.notes),
-            markup.folded(flips, markup.table(header, cells)) if len(shown) else "",
+        return _html.card(
+            _html.headline(self.verdict),
+            _html.line(self.summary),
+            *(_html.quiet(repr(run)[4:-1]) for run in (self.a, self.b)),
+            *map(_html.quiet, self.notes),
+            _html.folded(flips, _html.table(header, cells)) if len(shown) else "",
         )
 
 
@@ -114,9 +114,9 @@ class Comparisons:
         return pd.DataFrame(rows, columns=["run", "score", "difference", "low", "high", "p_value", "outcome"])
 
     def plot(self) -> "Figure":
-        from workbench.evaluation import plotting
+        from workbench.evaluation import plots
 
-        return plotting.comparison(self[0].a, self.pairs)
+        return plots.comparison(self[0].a, self.pairs)
 
     def __repr__(self) -> str:
         return f"Against {self[0].a.name}: " + "; ".join(f"{c.b.name}: {c.outcome}" for c in self.pairs)
@@ -130,11 +130,9 @@ class Comparisons:
         runs = [base, *(c.b for c in self.pairs)]
         recorded = any(run.recorded for run in runs)
         notes = dict.fromkeys(note for c in self.pairs for note in c.notes)
-        return markup.card(
-            markup.table(
-                ["Run", "Score", "Difference", "95% interval", "Test", "Verdict", "No answer"], rows
-            ),
-            *map(markup.quiet, [*notes, *["With recorded replies."] * recorded]),
+        return _html.card(
+            _html.table(["Run", "Score", "Difference", "95% interval", "Test", "Verdict", "No answer"], rows),
+            *map(_html.quiet, [*notes, *["With recorded replies."] * recorded]),
         )
 
 
