@@ -12,7 +12,7 @@ import workbench as wb
 from benchmarks.running import main, report, run_all
 from benchmarks.workloads import LARGE
 from workbench import programs, reasoning
-from workbench.programs import repairing
+from workbench.programs import _pot
 
 SAMPLES = 5
 CHAINS = [
@@ -38,13 +38,13 @@ def outcomes(runs):
 
 def svamp(model, items=50):
     solvers = {
-        "Chain of thought": reasoning.chain_of_thought(model, repairing.DEMOS.assign(rationale=CHAINS)),
+        "Chain of thought": reasoning.chain_of_thought(model, _pot.DEMOS.assign(rationale=CHAINS)),
         "PAL": programs.pal(model),
         "Program of Thought": programs.program_of_thought(model),
     }
     test = wb.load_dataset("svamp").sample(items, random_state=0)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", repairing.PERSISTED)  # the table counts them
+        warnings.filterwarnings("ignore", _pot.PERSISTED)  # the table counts them
         runs = run_all(solvers.items(), test, "number", workers=25)
     yield report(runs, "Accuracy, %", outcomes(runs))
 

@@ -10,7 +10,7 @@ from benchmarks.running import against, exact, main, report, run_all, scores
 from benchmarks.tables import accuracy, markdown, table
 from benchmarks.workloads import LARGE, SMALL
 from workbench import retrieval
-from workbench.retrieval import reading
+from workbench.retrieval import _open_book
 
 RETRIEVERS = {
     "TF-IDF": retrieval.tfidf,
@@ -43,11 +43,11 @@ def xquad():
     questions = wb.load_dataset("xquad")
     test = questions.sample(100, random_state=0)
     held_out = questions[~questions.gold_sources.isin(test.gold_sources)].sample(30, random_state=0)
-    raw = reading.PROMPT.edit(format="raw")  # as the rerankers' prompts are
+    raw = _open_book.PROMPT.edit(format="raw")  # as the rerankers' prompts are
     orders = retrieval.evidence_order(retrieval.open_book(model, index, prompt=raw))
 
     def solvers():
-        yield "Closed book", retrieval.closed_book(model, prompt=reading.CLOSED.edit(format="raw"))
+        yield "Closed book", retrieval.closed_book(model, prompt=_open_book.CLOSED.edit(format="raw"))
         yield "Open book", orders["evidence first"]
         yield "Open book, question first", orders["question first"]
         experts = retrieval.rerank(model, index, k=3, samples=2)

@@ -11,7 +11,7 @@ import workbench as wb
 from benchmarks.measures import peak_gb
 from benchmarks.performance import afresh, fastest, row, within
 from workbench.models.embeddings import unit
-from workbench.selection.graph import neighbour_graph
+from workbench.selection._graph import neighbour_graph
 
 PICKS, K = 100, 150
 

@@ -14,7 +14,7 @@ from workbench.agents.actions import parse_action
 from workbench.agents.games import solution
 from workbench.agents.transcript import cut
 from workbench.evidence import Step
-from workbench.retrieval.reading import holds
+from workbench.retrieval._open_book import holds
 
 GAMES = {"household": agents.household(), "shop": agents.shop()}
 each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)

@@ -11,7 +11,7 @@ from scripted import Scripted
 import workbench as wb
 from workbench import reasoning
 from workbench.models.calls import as_text
-from workbench.reasoning import selected
+from workbench.reasoning import _automate_cot
 
 PLACES = {
     "a0": (1, 0, 0),
@@ -66,10 +66,10 @@ def test_auto_cot_keeps_what_it_has_when_the_budget_ends():
 
 def test_the_gradient_and_its_step():
     p = np.array([0.5, 0.5])
-    step = selected.gradient(p, np.array([0, 1]), np.array([0.2, 0.8]))
+    step = _automate_cot.gradient(p, np.array([0, 1]), np.array([0.2, 0.8]))
     assert step == pytest.approx([-0.6, 0.6])
-    assert selected.project(p - 0.1 * step) == pytest.approx([0.56, 0.44])
-    assert selected.project(np.array([0.8, 0.5, -0.1])) == pytest.approx([0.65, 0.35, 0])
+    assert _automate_cot.project(p - 0.1 * step) == pytest.approx([0.56, 0.44])
+    assert _automate_cot.project(np.array([0.8, 0.5, -0.1])) == pytest.approx([0.65, 0.35, 0])
 
 
 PROBLEMS = pd.DataFrame({"input": [f"q{n}" for n in range(48)], "target": [str(n) for n in range(48)]})

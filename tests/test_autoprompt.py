@@ -9,7 +9,7 @@ from scripted import Scripted
 
 import workbench as wb
 from workbench import training
-from workbench.training import triggers
+from workbench.training import _autoprompt
 
 TEMPLATE = "Review: {input}\nIt {triggers}: {target}"
 SIZES = {"start": "one two", "steps": 4, "candidates": 3, "batch_size": 4}
@@ -41,7 +41,7 @@ def test_a_swap_is_kept_only_if_the_real_loss_falls(folder, dtype):
 
 def test_the_gradient_is_that_of_the_labels_summed_words_at_the_trigger(folder, model):
     said, oracle = {"good": ("fine", "kind"), "bad": ("poor",)}, Peft(folder)
-    search, rows = triggers.Search(model, wb.Prompt(TEMPLATE), said, 3), FEW.to_dict("records")
+    search, rows = _autoprompt.Search(model, wb.Prompt(TEMPLATE), said, 3), FEW.to_dict("records")
     words = ["two", "two", "red"]
     got, _ = search._gradient(words, 1, rows, search._logprobs(words, rows))
     wanted = 0
@@ -64,8 +64,8 @@ def test_a_label_is_the_sum_of_its_words(model):
 
 
 def test_a_stopped_search_resumes(model, monkeypatch):
-    stop, steps, step = threading.Event(), [], triggers.Search.step
-    monkeypatch.setattr(triggers.Search, "step", lambda *given: steps.append(1) or step(*given))
+    stop, steps, step = threading.Event(), [], _autoprompt.Search.step
+    monkeypatch.setattr(_autoprompt.Search, "step", lambda *given: steps.append(1) or step(*given))
     with (
         wb.job(stop),
         training.watching(lambda state: len(state.losses) == 2 and stop.set()),

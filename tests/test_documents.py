@@ -10,8 +10,9 @@ from pdfs import pdf
 from workbench.errors import SetupError, Stopped
 from workbench.evidence import Passage
 from workbench.models import scope
-from workbench.retrieval import cutting, documents, files, formats
-from workbench.retrieval.documents import read_corpus
+from workbench.retrieval import corpus as documents
+from workbench.retrieval import cutting, files, formats
+from workbench.retrieval.corpus import read_corpus
 from workbench.retrieval.passages import sentences
 
 GOOD = {

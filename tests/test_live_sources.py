@@ -14,8 +14,8 @@ from sites import Site, html
 from workbench.errors import ModelError, SetupError, Stopped
 from workbench.models import scope
 from workbench.retrieval import fetching
-from workbench.retrieval.web_search import _settings, web
-from workbench.retrieval.wiki import wikipedia
+from workbench.retrieval.web import _settings, web
+from workbench.retrieval.wikipedia import wikipedia
 
 CONTACT = "me@example.org"
 

@@ -6,7 +6,7 @@ from scripted import Scripted
 
 import workbench as wb
 from workbench import selection
-from workbench.selection.ordering import orders
+from workbench.selection._ordering import orders
 
 TEMPLATE = "In: {input}\nOut: {target}"
 DEMOS = pool_of("a", "b", "c", targets=["yes", "yes", "no"])

@@ -9,8 +9,8 @@ from scripted import Scripted
 
 import workbench as wb
 from workbench import agents
+from workbench.agents._back_off import TO_COT_SC, TO_REACT
 from workbench.agents.actions import Action, parse_action, parse_reply
-from workbench.agents.backing_off import TO_COT_SC, TO_REACT
 from workbench.agents.episode import CHANGED, NO_ACTION
 from workbench.evidence import Step
 from workbench.models import Completion

@@ -10,7 +10,7 @@ import workbench as wb
 from workbench import retrieval
 from workbench.evidence import Candidate
 from workbench.models import Completion
-from workbench.retrieval import Passage, factors, reading
+from workbench.retrieval import Passage, _open_book, _rerank_factors
 
 ONE, TWO = (
     Passage("Ann lives in Arl.", "one.txt", score=0.3),
@@ -39,7 +39,7 @@ def test_open_book_shows_the_evidence_and_cites_the_passage_that_holds_the_answe
 
 def test_an_answer_in_no_passage_says_so():
     answer = retrieval.open_book(Scripted("Ar"), both, 2)("Where?")
-    assert answer.notes == (reading.NOT_QUOTED,) and answer.evidence.cited == (ONE, TWO)
+    assert answer.notes == (_open_book.NOT_QUOTED,) and answer.evidence.cited == (ONE, TWO)
 
 
 def test_closed_book_and_the_two_orders_differ_only_in_the_evidence():
@@ -60,7 +60,7 @@ def test_closed_book_and_the_two_orders_differ_only_in_the_evidence():
 def test_no_hits_cost_no_call(make):
     model = Scripted("x", lambda text, ending: -1)
     answer = make(model, retrieval.bm25([ONE]))("zebra?")
-    assert (answer.status, answer.notes, model.asked) == ("unparsed", (reading.NO_HITS,), [])
+    assert (answer.status, answer.notes, model.asked) == ("unparsed", (_open_book.NO_HITS,), [])
 
 
 @pytest.mark.parametrize("make", [retrieval.open_book, retrieval.rerank, retrieval.ircot])
@@ -94,21 +94,21 @@ def worked():
 
 def test_rag_sums_over_passages_with_their_prior():
     answer = retrieval.rerank(worked(), both, "rag")("Where?")
-    totals = factors.totals(answer.evidence.candidates, summed=True)
+    totals = _rerank_factors.totals(answer.evidence.candidates, summed=True)
     assert {said: math.exp(log) for said, log in totals.items()} == pytest.approx({"A": 0.375, "B": 0.3875})
     assert answer.value == "B"
 
 
 def test_rag_survives_tiny_probabilities():
     pairs = [Candidate(said, ONE, {}, score) for said, score in [("A", -900), ("A", -900), ("B", -899.5)]]
-    assert factors.totals(pairs, summed=True) == pytest.approx({"A": -900 + math.log(2), "B": -899.5})
+    assert _rerank_factors.totals(pairs, summed=True) == pytest.approx({"A": -900 + math.log(2), "B": -899.5})
 
 
 def test_the_noisy_channel_is_a_product_of_experts():
     channel = retrieval.rerank(worked(), both, "noisy_channel")("Where?")
     best = channel.evidence.candidates[0]
     assert (channel.value, best.passage, math.exp(best.score)) == ("A", TWO, pytest.approx(0.6))
-    weights = dict(zip(factors.FACTORS, (0, 1, 1, -1, 0, 0), strict=True))
+    weights = dict(zip(_rerank_factors.FACTORS, (0, 1, 1, -1, 0, 0), strict=True))
     experts = retrieval.rerank(worked(), both, weights=weights)("Where?").evidence.candidates
     assert [one.score for one in experts] == pytest.approx([one.score for one in channel.evidence.candidates])
     assert np.exp(list(experts[0].factors.values())) == pytest.approx([0.9, 0.02, 0.3, 0.01, 0.25, 0.001])
@@ -116,7 +116,7 @@ def test_the_noisy_channel_is_a_product_of_experts():
 
 def test_each_conditional_has_its_demonstrations_rearranged():
     model = worked()
-    retrieval.rerank(model, both, demos=reading.DEMOS.head(1), k=1)("Where?")
+    retrieval.rerank(model, both, demos=_open_book.DEMOS.head(1), k=1)("Where?")
     for text in model.asked:
         shot, own = (
             [line.partition(":")[0] for line in part.split("\n")] for part in text.split("\n\n")[-2:]

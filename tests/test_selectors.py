@@ -12,7 +12,7 @@ import workbench as wb
 from workbench import selection
 from workbench.demos import LEFT_OUT
 from workbench.models import scope
-from workbench.selection.space import ranking
+from workbench.selection._space import ranking
 
 SELECTORS = {
     "at_random": selection.at_random,

@@ -11,7 +11,7 @@ from scripted import Scripted
 from topics import LABELS, PROMPT, by_topic, copier, notes, reader, reckoner, sums
 
 import workbench as wb
-from workbench.search.race import Race
+from workbench.search._race import Race
 from workbench.tuning import final
 from workbench.tuning.splitting import split
 

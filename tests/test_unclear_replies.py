@@ -9,7 +9,7 @@ from scripted import Scripted
 import workbench as wb
 from workbench import reasoning, retrieval
 from workbench.models import Completion
-from workbench.search import proposing
+from workbench.search import _proposals
 
 TICKET, TEAMS, MOODS = "Ticket: {input}\nTeam: {target}", ["billing", "bug"], ["positive", "negative"]
 
@@ -177,7 +177,7 @@ def test_a_cut_short_answer_counts_only_if_its_first_line_was_whole(text, value)
     ],
 )
 def test_an_instruction_is_proposed_without_its_preamble(reply):
-    assert proposing.paraphrase(Scripted(reply), ["Pluralise."], 1, 0, proposing.PARAPHRASE) == ["Add s."]
+    assert _proposals.paraphrase(Scripted(reply), ["Pluralise."], 1, 0, _proposals.PARAPHRASE) == ["Add s."]
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ import pandas as pd
 from workbench.errors import SetupError, check_count
 from workbench.evaluation.metrics import label_key
 from workbench.items import require_columns, rows_of
-from workbench.selection.base import distinct
-from workbench.selection.chance import shuffled
+from workbench.selection._pool import distinct
+from workbench.selection._random import shuffled
 from workbench.solvers.classify import Classifier, label_probs, require_probs
 
 __all__ = ["common_token", "majority_label", "recency"]

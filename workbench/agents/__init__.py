@@ -1,7 +1,7 @@
 """ReAct: agents that think and act in an environment, with their baselines, back-offs and tasks."""
 
-from workbench.agents.acting import act, react
-from workbench.agents.backing_off import cot_sc_then_react, react_then_cot_sc
+from workbench.agents._back_off import cot_sc_then_react, react_then_cot_sc
+from workbench.agents._react import act, react
 from workbench.agents.baselines import cot, cot_sc, standard
 from workbench.agents.environment import Environment, Outcome, Task
 from workbench.agents.episode import demonstrate, ending

@@ -9,8 +9,8 @@ from workbench.answers import extract_label
 from workbench.errors import SetupError
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.reasoning.chains import Reasoner, chain_of_thought
-from workbench.reasoning.voting import SelfConsistent, self_consistency
+from workbench.reasoning._cot import Reasoner, chain_of_thought
+from workbench.reasoning._self_consistency import SelfConsistent, self_consistency
 from workbench.solvers.answer import Answerer, answer_briefly
 from workbench.solvers.turns import REPLY_TOKENS
 

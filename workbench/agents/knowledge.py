@@ -13,7 +13,7 @@ from workbench.agents.environment import Task
 from workbench.agents.episode import Play, demonstrate
 from workbench.datasets import load_documents
 from workbench.prompts import Prompt
-from workbench.retrieval.documents import Documents, read_corpus
+from workbench.retrieval.corpus import Documents, read_corpus
 from workbench.retrieval.indexes import Index
 
 READING = {

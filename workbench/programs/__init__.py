@@ -1,7 +1,7 @@
 """Programs as reasoning: the model writes Python, and the sandbox works out the answer."""
 
-from workbench.programs.aided import pal
-from workbench.programs.repairing import program_of_thought
-from workbench.programs.verified import passes_gold_tests, sample_and_test, write_function
+from workbench.programs._pal import pal
+from workbench.programs._pot import program_of_thought
+from workbench.programs._sample_and_test import passes_gold_tests, sample_and_test, write_function
 
 __all__ = ["pal", "passes_gold_tests", "program_of_thought", "sample_and_test", "write_function"]

@@ -1,19 +1,19 @@
 """Chain of thought, and the methods that vote on chains, choose them or write them."""
 
-from workbench.reasoning.chains import STEP_BY_STEP, WORK_IT_OUT, chain_of_thought
-from workbench.reasoning.clustered import auto_cot
-from workbench.reasoning.complexity import (
+from workbench.reasoning._auto_cot import auto_cot
+from workbench.reasoning._automate_cot import automate_cot
+from workbench.reasoning._complexity import (
     by_steps,
     complexity_consistency,
     most_complex,
     separate_steps,
     steps,
 )
-from workbench.reasoning.curves import plot_voting, voting_curve
-from workbench.reasoning.ensembles import rewritten_rationales, shuffled_orders
-from workbench.reasoning.explaining import check_explanations, explanations, factuality
-from workbench.reasoning.selected import automate_cot
-from workbench.reasoning.voting import self_consistency, vote
+from workbench.reasoning._cot import STEP_BY_STEP, WORK_IT_OUT, chain_of_thought
+from workbench.reasoning._ensembles import rewritten_rationales, shuffled_orders
+from workbench.reasoning._explanations import check_explanations, explanations, factuality
+from workbench.reasoning._self_consistency import self_consistency, vote
+from workbench.reasoning._vote_curve import plot_voting, voting_curve
 
 __all__ = [
     "STEP_BY_STEP",

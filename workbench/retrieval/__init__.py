@@ -1,19 +1,19 @@
 """Answering from documents: corpora, retrievers, rerankers, generated knowledge and multi-hop search."""
 
 from workbench.evidence import Passage
-from workbench.retrieval.asking import follow_ups, self_ask
-from workbench.retrieval.dated import memory_conflict
-from workbench.retrieval.documents import read_corpus
+from workbench.retrieval._generated_knowledge import generated_knowledge
+from workbench.retrieval._ircot import ircot
+from workbench.retrieval._memory_conflict import memory_conflict
+from workbench.retrieval._open_book import closed_book, evidence_order, open_book
+from workbench.retrieval._rerank import rerank, tune_weights
+from workbench.retrieval._self_ask import follow_ups, self_ask
+from workbench.retrieval.corpus import read_corpus
 from workbench.retrieval.indexes import bm25, dense, hybrid, tfidf
-from workbench.retrieval.interleaved import ircot
-from workbench.retrieval.knowledge import generated_knowledge
 from workbench.retrieval.passages import Corpus, table_of
-from workbench.retrieval.reading import closed_book, evidence_order, open_book
-from workbench.retrieval.reranking import rerank, tune_weights
 from workbench.retrieval.stored import load_index
 from workbench.retrieval.support import recall, recall_of
-from workbench.retrieval.web_search import web
-from workbench.retrieval.wiki import wikipedia
+from workbench.retrieval.web import web
+from workbench.retrieval.wikipedia import wikipedia
 
 __all__ = [
     "Corpus",

@@ -16,7 +16,7 @@ from workbench.evidence import Passage
 from workbench.models.embeddings import LocalEmbedder, Vectors
 from workbench.retrieval.passages import Corpus, is_blank
 from workbench.retrieval.words import words
-from workbench.selection.space import Embed, embed, ranking
+from workbench.selection._space import Embed, embed, ranking
 
 Hits = Iterable[tuple[int, float]]
 """Positions in the corpus with their scores, the best first."""

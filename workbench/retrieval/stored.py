@@ -15,7 +15,7 @@ from workbench.models.embeddings import LocalEmbedder
 from workbench.retrieval.indexes import BM25, Dense, Hybrid, Index, bm25, tfidf
 from workbench.retrieval.passages import Corpus
 from workbench.selection import trained
-from workbench.selection.space import Embed
+from workbench.selection._space import Embed
 
 KIND = "index"
 

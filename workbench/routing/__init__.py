@@ -1,9 +1,9 @@
 """Tool routing: select tools and answer from a short prompt, against one prompt that lists them all."""
 
-from workbench.routing.control import one_prompt
+from workbench.routing._one_prompt import one_prompt
+from workbench.routing._select import select, select_per_row
+from workbench.routing._two_stage import two_stage
 from workbench.routing.metrics import routes_of, routing_accuracy, similarity, with_references
-from workbench.routing.selecting import select, select_per_row
-from workbench.routing.stages import two_stage
 from workbench.routing.tracker import tracker_tools
 
 __all__ = [

@@ -11,7 +11,7 @@ from workbench.evaluation.evaluate import Progress
 from workbench.items import Item, cell_text, listed, require_columns
 from workbench.models.embeddings import LocalEmbedder
 from workbench.routing.picks import NO_TOOL, TOOLS, key, named_in, says_none
-from workbench.selection.space import Embed, embed
+from workbench.selection._space import Embed, embed
 from workbench.solvers import Answer, Solver
 
 REFERENCE = "gold_reference"

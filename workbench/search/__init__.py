@@ -1,5 +1,5 @@
 """Searching for a better prompt."""
 
-from workbench.search.engineer import ape
+from workbench.search._ape import ape
 
 __all__ = ["ape"]

@@ -4,14 +4,14 @@ A selector is a function from an item to a table of examples. Methods that pick 
 the table itself, which can be shown as it is, labelled, or handed to a selector as its pool.
 """
 
-from workbench.selection.active import active_prompt
-from workbench.selection.chance import at_random, balanced
-from workbench.selection.clustering import clusters
-from workbench.selection.contrastive import epr, load_epr, score_candidates, train_epr
-from workbench.selection.neighbours import mmr, nearest
-from workbench.selection.ordering import best_order, order_spread, probe_set, rank_orders
-from workbench.selection.reinforced import load_policy, play_episodes, train_policy
-from workbench.selection.voting import fast_vote_k, vote_k
+from workbench.selection._active_prompt import active_prompt
+from workbench.selection._clusters import clusters
+from workbench.selection._epr import epr, load_epr, score_candidates, train_epr
+from workbench.selection._knn import mmr, nearest
+from workbench.selection._ordering import best_order, order_spread, probe_set, rank_orders
+from workbench.selection._q_learning import load_policy, play_episodes, train_policy
+from workbench.selection._random import at_random, balanced
+from workbench.selection._vote_k import fast_vote_k, vote_k
 
 __all__ = [
     "active_prompt",

@@ -12,7 +12,7 @@ from workbench.errors import SetupError, check_count
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.retrieval import reading
+from workbench.retrieval import _open_book
 from workbench.retrieval.passages import Retriever
 from workbench.solvers import Answer, answer
 from workbench.solvers.turns import REPLY_TOKENS
@@ -74,16 +74,16 @@ def search(retriever: Retriever, k: int = 1) -> Tool:
 
     def search(query: str) -> str:
         """Search the documents for some words, and give the passages that match best."""
-        return reading.joined(retriever(query, k)) or "Nothing was found. Try other words."
+        return _open_book.joined(retriever(query, k)) or "Nothing was found. Try other words."
 
     return _harmless(search, timeout=None)
 
 
 def question_answering(
-    model: Model, *, prompt: Prompt | str = reading.CLOSED, max_tokens: int = REPLY_TOKENS
+    model: Model, *, prompt: Prompt | str = _open_book.CLOSED, max_tokens: int = REPLY_TOKENS
 ) -> Tool:
     """A tool that has `model` answer from memory."""
-    solver = reading.closed_book(model, prompt=prompt, max_tokens=max_tokens)
+    solver = _open_book.closed_book(model, prompt=prompt, max_tokens=max_tokens)
 
     def question_answering(question: str) -> str:
         """Answer a short question of fact."""

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.demos import Demos
 from workbench.models.base import Model
 from workbench.prompts import Prompt, literal
-from workbench.reasoning.chains import split_reply
+from workbench.reasoning._cot import split_reply
 from workbench.solvers.base import checked_prompt
 from workbench.training.inline import Tools, as_tools
 from workbench.training.live_calls import ToolUser, with_tools

@@ -13,7 +13,7 @@ from workbench.items import Item
 from workbench.models.base import Model
 from workbench.models.calls import Completion
 from workbench.prompts import Prompt
-from workbench.reasoning.chains import continued
+from workbench.reasoning._cot import continued
 from workbench.solvers.base import Answer, Prompted, Status, checked_prompt
 from workbench.tools.base import Tool
 from workbench.training.inline import (

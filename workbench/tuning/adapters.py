@@ -11,7 +11,7 @@ from workbench.errors import SetupError
 from workbench.evaluation.metrics import label_key
 from workbench.items import Item, cell_text
 from workbench.prompts import Preview
-from workbench.selection.chance import shuffled
+from workbench.selection._random import shuffled
 from workbench.solvers.base import Answer
 from workbench.solvers.classify import Classifier, classify
 

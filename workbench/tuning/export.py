@@ -17,10 +17,10 @@ from workbench.models.base import Model
 from workbench.models.calls import Messages, Sampling, Text
 from workbench.models.hosted.dialect import CAPS, Dialect
 from workbench.models.hosted.endpoint import OPENAI
-from workbench.programs import aided
+from workbench.programs import _pal
 from workbench.programs.source import CLOSING, OPENING, fenced
 from workbench.prompts import Form
-from workbench.reasoning.chains import STEP_BY_STEP, continued
+from workbench.reasoning._cot import STEP_BY_STEP, continued
 from workbench.solvers.classify import TOP_LOGPROBS
 from workbench.solvers.turns import REPLY_TOKENS
 from workbench.solvers.written_labels import listing
@@ -58,7 +58,7 @@ def _first_call(settings: Settings, pool: pd.DataFrame, item: Row) -> tuple[Text
     form: Form = "raw" if prompt.format == "raw" else "chat"
     demos = demonstrations(settings.demos(pool), item)
     if settings.reasoning == "program":
-        demos = demonstrations(aided.DEMOS, item) if settings.borrows_examples else demos
+        demos = demonstrations(_pal.DEMOS, item) if settings.borrows_examples else demos
         text = prompt.render(item, [row | {"target": fenced(row["program"].strip())} for row in demos], form)
         return continued(text, OPENING, prompt.gap), Sampling(room, stop=(CLOSING, *prompt.stops("chat")))
     words = dict(zip(map(label_key, settings.labels), settings.words, strict=False))

@@ -13,7 +13,7 @@ from workbench.evaluation.evaluate import each, seconds_of
 from workbench.evaluation.run import Result, judge
 from workbench.items import Item, cell_text, fingerprint, rows_of
 from workbench.models.base import Model
-from workbench.selection.space import Embed, embed
+from workbench.selection._space import Embed, embed
 from workbench.solvers import Solver
 from workbench.tuning.search import Contest
 from workbench.tuning.settings import Settings

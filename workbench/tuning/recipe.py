@@ -21,7 +21,7 @@ from workbench.evaluation.evaluate import Progress
 from workbench.items import cell_text, require_columns, rows_of
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
-from workbench.selection.space import Embed
+from workbench.selection._space import Embed
 from workbench.solvers import Answer
 from workbench.tuning import export as exporting
 from workbench.tuning.adapters import worked

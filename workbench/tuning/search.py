@@ -17,9 +17,9 @@ from workbench.evaluation.trials import score_from
 from workbench.items import Item, Row, rows_of
 from workbench.models.base import Model
 from workbench.prompts import literal
-from workbench.search import proposing
-from workbench.search.race import Race
-from workbench.selection.space import Embed
+from workbench.search import _proposals
+from workbench.search._race import Race
+from workbench.selection._space import Embed
 from workbench.solvers import Answer, Solver, solve
 from workbench.tuning import teaching
 from workbench.tuning.adapters import worked
@@ -221,11 +221,11 @@ class Contest:
         subsets = min(5, int(0.02 * self._left() / (2 * self.price(direct.edit(shots=5)) or 1e-9)))
         rows = rows_of(self.space.pool.head(200))
         with suppress(ModelError), self.allowance.meter.counting():
-            said = proposing.propose(
-                self.model, direct.prompt, rows, subsets, 5, 2, direct.seed, proposing.PROPOSAL
+            said = _proposals.propose(
+                self.model, direct.prompt, rows, subsets, 5, 2, direct.seed, _proposals.PROPOSAL
             )
             known = [direct.prompt.instruction, *self.space.instructions]
-            self.space.instructions += proposing.unseen(map(literal, said), known)
+            self.space.instructions += _proposals.unseen(map(literal, said), known)
 
     def _teach(self) -> None:
         """Where reasoning shows promise and the pool has no working, keep the model's own that ends right."""

@@ -12,11 +12,11 @@ from workbench.answers import extract_label, extract_number
 from workbench.demos import Demos, Selector
 from workbench.errors import SetupError, check_count
 from workbench.models.base import Model
-from workbench.programs import aided
+from workbench.programs import _pal
 from workbench.programs.writing import Programmer
 from workbench.prompts import Prompt
-from workbench.reasoning.chains import Reasoner
-from workbench.selection.space import Embed
+from workbench.reasoning._cot import Reasoner
+from workbench.selection._space import Embed
 from workbench.solvers import Answer, answer, classify
 from workbench.solvers.answer import Answerer
 from workbench.solvers.classify import Classifier
@@ -148,7 +148,7 @@ class Settings:
             return prompt
         if self.reasoning == "chain":
             return replying(prompt, "{rationale}\nThe answer is {target}.")
-        instruction = f"{prompt.instruction} {aided.PROMPT.instruction}".strip()
+        instruction = f"{prompt.instruction} {_pal.PROMPT.instruction}".strip()
         return replying(prompt, "{target}").edit(instruction=instruction)
 
     def demos(self, pool: pd.DataFrame, embedder: Embed | None = None) -> Demos:
@@ -175,7 +175,7 @@ class Settings:
             solver = classify(model, prompt, self.labels, demos, calibrate=self.calibrate)
             return label_words(solver, self._wording) if self.words else solver
         if self.reasoning == "program":
-            shown = aided.DEMOS if self.borrows_examples else demos
+            shown = _pal.DEMOS if self.borrows_examples else demos
             return programs.pal(model, shown, prompt=prompt, max_tokens=room)
         if self.reasoning == "chain":
             return reasoning.chain_of_thought(

@@ -10,7 +10,7 @@ from workbench.evaluation.metrics import label_key
 from workbench.evaluation.units import columns_named
 from workbench.items import cell_text, item_keys, require_columns
 from workbench.prompts import Prompt
-from workbench.selection.chance import shuffled
+from workbench.selection._random import shuffled
 
 MAX_ROWS = 1_000_000
 MAX_POOL = 20_000

@@ -5,8 +5,8 @@ import pandas as pd
 from workbench.evaluation import metrics
 from workbench.evaluation.trials import score_of
 from workbench.items import Row
-from workbench.programs.aided import PROBLEMS
-from workbench.reasoning.complexity import steps
+from workbench.programs._pal import PROBLEMS
+from workbench.reasoning._complexity import steps
 from workbench.solvers import Answer
 from workbench.tuning.settings import FIXED, Settings
 

@@ -15,8 +15,8 @@ from workbench.items import cell_text, rows_of
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.search.proposing import unseen
-from workbench.selection.space import Embed, embed, load_faiss
+from workbench.search._proposals import unseen
+from workbench.selection._space import Embed, embed, load_faiss
 from workbench.solvers import Solver, classify
 from workbench.solvers.base import checked_prompt
 from workbench.tuning import final

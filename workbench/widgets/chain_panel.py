@@ -10,8 +10,8 @@ import workbench as wb
 from workbench import _html, reasoning
 from workbench.demos import Demos
 from workbench.items import cell_text
-from workbench.reasoning.chains import PROMPT, Reasoner
-from workbench.reasoning.voting import SelfConsistent, groups, spelt
+from workbench.reasoning._cot import PROMPT, Reasoner
+from workbench.reasoning._self_consistency import SelfConsistent, groups, spelt
 from workbench.solvers.sampling import answer_key
 from workbench.widgets import lesson
 from workbench.widgets.answer_view import REASONS, facts, probability_bars

@@ -11,7 +11,7 @@ import workbench as wb
 from workbench import retrieval
 from workbench.datasets import document_names
 from workbench.retrieval import Corpus
-from workbench.retrieval.documents import Documents
+from workbench.retrieval.corpus import Documents
 from workbench.retrieval.formats import DOCUMENT_ENDINGS
 from workbench.retrieval.passages import Retriever
 from workbench.widgets.data_picker import ENDINGS

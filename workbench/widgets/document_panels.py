@@ -8,8 +8,8 @@ import ipywidgets as w
 import workbench as wb
 from workbench import retrieval
 from workbench.items import cell_text
-from workbench.retrieval import asking, interleaved, reading
-from workbench.retrieval.documents import Documents
+from workbench.retrieval import _ircot, _open_book, _self_ask
+from workbench.retrieval.corpus import Documents
 from workbench.retrieval.passages import Retriever
 from workbench.solvers.base import Prompted, checked_prompt
 from workbench.widgets import evidence_view, lesson
@@ -85,7 +85,7 @@ class DocumentPanel(Panel):
 
         def job() -> None:
             solver, self.answer = make(retriever=index()), None
-            found = solver.search(item["input"]) if isinstance(solver, reading.Reading) else []
+            found = solver.search(item["input"]) if isinstance(solver, _open_book.Reading) else []
             draw_outcome("")
             draw_passages(evidence_view.ranked_passages(found))  # these need no model, so they come at once
             self.answer = answer = solver(item)
@@ -107,7 +107,7 @@ class RetrievalPanel(DocumentPanel):
         k: int = 3,
         samples: int = 2,
         weights: Mapping[str, float] | None = None,
-        prompt: wb.Prompt | str = reading.PROMPT,
+        prompt: wb.Prompt | str = _open_book.PROMPT,
     ) -> None:
         rerank = partial(retrieval.rerank, model, samples=samples)
         methods: dict[str, Method] = {
@@ -136,6 +136,6 @@ class HopPanel(DocumentPanel):
             "Self-Ask from memory": ("asking", from_memory),
             "One search": ("reading", partial(retrieval.open_book, model)),
         }
-        reader = checked_prompt(model, reading.PROMPT, None)
-        prompts = {"interleaved": interleaved.PROMPT, "asking": asking.PROMPT, "reading": reader}
+        reader = checked_prompt(model, _open_book.PROMPT, None)
+        prompts = {"interleaved": _ircot.PROMPT, "asking": _self_ask.PROMPT, "reading": reader}
         super().__init__(documents, questions, k, "Method", methods, prompts)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import workbench as wb
 from workbench import _html
 from workbench.evidence import Candidate, Evidence, Hop, Passage
-from workbench.retrieval.factors import prior
+from workbench.retrieval._rerank_factors import prior
 from workbench.widgets.answer_view import REASONS, facts, probability_bars
 from workbench.widgets.parts import count, div, say
 

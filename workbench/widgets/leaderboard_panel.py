@@ -8,9 +8,9 @@ import pandas as pd
 
 import workbench as wb
 from workbench.items import require_columns, rows_of
-from workbench.search import proposing
-from workbench.search.engineer import YOURS
-from workbench.search.leaderboard import Leaderboard
+from workbench.search import _proposals
+from workbench.search._ape import YOURS
+from workbench.search._leaderboard import Leaderboard
 from workbench.widgets.comparison_view import ComparisonView, scale
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.panel import Panel
@@ -30,7 +30,7 @@ class LeaderboardPanel(Panel):
         test: pd.DataFrame | None = None,
         *,
         instructions: str | Sequence[str] = (),
-        proposal: str = proposing.PROPOSAL,
+        proposal: str = _proposals.PROPOSAL,
         resamplings: int = 0,
         **options: Any,
     ) -> None:
@@ -39,7 +39,7 @@ class LeaderboardPanel(Panel):
         if options.get("score", "accuracy") != "accuracy":
             raise wb.SetupError("The panel shows accuracy. For score='logprob', call wb.search.ape.")
         self._model, self._tables, self._options = model, (examples, test), options
-        self.instructions = proposing.unseen(
+        self.instructions = _proposals.unseen(
             [instructions] if isinstance(instructions, str) else instructions, ()
         )
         self.result: Leaderboard | None = None
@@ -76,7 +76,7 @@ class LeaderboardPanel(Panel):
 
     def _enter(self) -> None:
         """Search again with one more rival. All but its own calls come from the cache."""
-        if not (new := proposing.unseen([self.entry.value], self.instructions)):
+        if not (new := _proposals.unseen([self.entry.value], self.instructions)):
             entered = self.entry.value.strip()
             raise wb.SetupError("That one is entered already." if entered else "Type an instruction first.")
         self.instructions += new

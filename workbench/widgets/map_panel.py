@@ -12,8 +12,8 @@ from workbench.demos import Demos
 from workbench.errors import check_count
 from workbench.items import Row, as_item, cell_text, require_columns, rows_of
 from workbench.models import scope
-from workbench.selection.base import distinct
-from workbench.selection.space import Embed
+from workbench.selection._pool import distinct
+from workbench.selection._space import Embed
 from workbench.solvers.classify import Classifier
 from workbench.widgets import lesson
 from workbench.widgets.answer_view import AnswerView

@@ -9,8 +9,8 @@ import workbench as wb
 from workbench import _html, programs
 from workbench.evidence import Step
 from workbench.items import cell_text
-from workbench.programs.aided import ProgramAided
-from workbench.programs.repairing import ProgramOfThought
+from workbench.programs._pal import ProgramAided
+from workbench.programs._pot import ProgramOfThought
 from workbench.programs.writing import execute
 from workbench.solvers import solve
 from workbench.widgets import lesson

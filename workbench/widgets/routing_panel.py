@@ -12,10 +12,10 @@ from workbench import _html, routing
 from workbench.demos import Demos
 from workbench.evidence import Step
 from workbench.items import Row, cell_text, rows_of
+from workbench.routing._select import Tools
+from workbench.routing._two_stage import MAX_TOKENS, taking_text
 from workbench.routing.metrics import REFERENCE, route_of
-from workbench.routing.selecting import Tools
-from workbench.routing.stages import MAX_TOKENS, taking_text
-from workbench.selection.space import Embed
+from workbench.selection._space import Embed
 from workbench.solvers import Solver
 from workbench.widgets.answer_view import REASONS, facts
 from workbench.widgets.browser import Table

@@ -9,6 +9,7 @@ import pandas as pd
 import workbench as wb
 from workbench import _html
 from workbench.models import scope
+from workbench.training._toolformer import augmented
 from workbench.training.annotating import (
     Annotator,
     Annotators,
@@ -19,7 +20,6 @@ from workbench.training.annotating import (
     verdict,
 )
 from workbench.training.inline import written
-from workbench.training.learning_tools import augmented
 from workbench.widgets.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.panel import Panel

@@ -8,7 +8,7 @@ from itertools import count
 import ipywidgets as w
 
 import workbench as wb
-from workbench.agents.acting import Agent, check_action, default_prompt
+from workbench.agents._react import Agent, check_action, default_prompt
 from workbench.agents.environment import Thoughts
 from workbench.agents.games import Game
 from workbench.evidence import Step

@@ -7,7 +7,7 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.agents.acting import Agent
+from workbench.agents._react import Agent
 from workbench.agents.environment import Thoughts
 from workbench.agents.episode import is_thought
 from workbench.agents.games import Game

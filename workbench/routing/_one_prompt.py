@@ -1,0 +1,72 @@
+"""The control for `two_stage`: one big prompt lists every tool, and both picks and answers.
+
+It has the same tools, demonstrations and parser. Where it picks none, it may answer in the same call.
+"""
+
+from dataclasses import dataclass, replace
+
+from workbench.demos import Demos
+from workbench.items import Item, cell_text
+from workbench.models.base import Model
+from workbench.prompts import Prompt
+from workbench.reasoning._cot import continued
+from workbench.routing import tags
+from workbench.routing._select import HOW_TO_PICK, PICK_TOKENS, QUESTION, Picker, Tools, described, route_in
+from workbench.routing._two_stage import BRIEFLY, MAX_TOKENS, STOPS, answered, context_of, follow, taking_text
+from workbench.routing.picks import TOOLS, Route
+from workbench.solvers.base import Answer, checked_prompt
+from workbench.tools import Tool
+
+ANSWER = "Answer:"
+ONE_PROMPT = Prompt(
+    QUESTION,
+    system=f"You answer questions, with the help of these tools.\n{{tools}}\n{HOW_TO_PICK} "
+    f'What the tools give then appears as the context. Last, answer after "{ANSWER}". {BRIEFLY}',
+)
+
+
+@dataclass(frozen=True, eq=False)
+class OnePrompt(Picker):
+    tools: tuple[Tool, ...]
+
+    def _solve(self, item: Item) -> Answer:
+        if self.by_score:
+            route = self.pick(item)
+        else:
+            room = PICK_TOKENS + self.max_tokens
+            [reply] = self.model.generate(continued(self._text(item, room), TOOLS), room, stop=STOPS)
+            route = self._read(reply, item)
+            _, went_on, said = reply.text.partition(f"\n{ANSWER}")
+            if isinstance(route, Route) and not route.picks and went_on:
+                return answered(replace(reply, text=said), route, ())
+        if isinstance(route, Answer):
+            return route
+        steps = follow(route, self.tools, item)
+        so_far = self._up_to_answer(route, context_of(steps))
+        text = self._text(item, self.model.count_tokens(so_far) + self.max_tokens)
+        [reply] = self.model.generate(continued(text, so_far), self.max_tokens, stop=STOPS)
+        return answered(reply, route, steps)
+
+    def _worked(self, demo: Item) -> str:
+        if not (reply := cell_text(demo.get("gold_reply"))):
+            return super()._worked(demo)
+        start = self._up_to_answer(route_in(demo, self._offered(demo)), cell_text(demo.get("gold_context")))
+        return f"{start} {tags.escaped(reply, self.prompt)}"
+
+    def _up_to_answer(self, route: Route, context: str) -> str:
+        given = f"<context>{tags.escaped(context, self.prompt)}</context>\n" * bool(route.picks)
+        return f"{tags.escaped(route.written, self.prompt)}\n{given}{ANSWER}"
+
+
+def one_prompt(
+    model: Model,
+    tools: Tools,
+    demos: Demos = None,
+    *,
+    by_score: bool = False,
+    prompt: Prompt | str = ONE_PROMPT,
+    max_tokens: int = MAX_TOKENS,
+) -> OnePrompt:
+    """A solver that does what `two_stage` does, with every tool and demonstration always in view."""
+    made, prompt = taking_text(tools), checked_prompt(model, prompt, demos)
+    return OnePrompt(model, prompt, demos, described(made), by_score, max_tokens, made)

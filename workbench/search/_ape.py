@@ -1,0 +1,140 @@
+"""APE, the automatic prompt engineer (Zhou et al. 2022): propose instructions, score them, reword the best.
+
+Unlike the authors' code, it scores by execution accuracy by default, and the winner must see every item.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Literal
+
+import pandas as pd
+
+from workbench.errors import SetupError, check_count
+from workbench.evaluation import compare, evaluate, metrics
+from workbench.evaluation.evaluate import Progress, reporting
+from workbench.evaluation.trials import checked_rows, score_of, until_stopped
+from workbench.items import Row, fingerprint
+from workbench.models.base import Model
+from workbench.prompts import Prompt, literal
+from workbench.search import _proposals
+from workbench.search._leaderboard import Leaderboard, board_of
+from workbench.search._race import Race
+from workbench.selection._pool import distinct
+from workbench.solvers import solve
+from workbench.solvers.answer import Answerer, answer
+from workbench.solvers.base import checked_prompt
+from workbench.solvers.turns import REPLY_TOKENS
+
+PROMPT = Prompt("Input: {input}\nOutput: {target}", system="Reply with the output alone.")
+YOURS = "yours"
+LEADERS = 3
+
+
+def log_probability(solver: Answerer, row: Row) -> float:
+    """Of the whole target, after the very prompt that `solver` would send."""
+    prompt, model = solver.prompt, solver.model
+    form = prompt.form(model)
+    reply = prompt.gap + prompt.reply(row) if form == "raw" else prompt.reply(row) + model.end_of_turn
+    return model.score(prompt.render(row, form=form), [reply])[0].logprob
+
+
+def _split(
+    examples: pd.DataFrame, test: pd.DataFrame | None, metric: str | metrics.Metric, seed: int
+) -> tuple[list[Row], pd.DataFrame]:
+    """Shuffled rows for the search, and a test table that shares no input with them."""
+    shuffled = distinct(examples, 1).sample(frac=1, random_state=seed)
+    if test is None:
+        rows, _ = checked_rows(shuffled, "examples", metric, least=3)
+        test = pd.DataFrame(rows[: min(len(rows) // 3, 200)])
+    held = {fingerprint(row["input"]) for row in checked_rows(test, "test examples", metric)[0]}
+    others = shuffled[[fingerprint(text) not in held for text in shuffled["input"]]]
+    return checked_rows(others, "examples outside the test", metric, least=2)[0], test
+
+
+def ape(
+    model: Model,
+    examples: pd.DataFrame,
+    test: pd.DataFrame | None = None,
+    *,
+    instructions: str | Sequence[str] = (),
+    prompt: Prompt | str = PROMPT,
+    score: Literal["accuracy", "logprob"] = "accuracy",
+    metric: str | metrics.Metric = "exact",
+    subsets: int = 5,
+    shots: int = 5,
+    samples: int = 50,
+    items: int = 50,
+    batch: int = 5,
+    rounds: int = 5,
+    resamplings: int = 0,
+    max_tokens: int = REPLY_TOKENS,
+    proposal: str = _proposals.PROPOSAL,
+    paraphrase: str = _proposals.PARAPHRASE,
+    seed: int = 0,
+    progress: bool | Progress = True,
+    on_board: Callable[[pd.DataFrame], None] = lambda board: None,
+) -> Leaderboard:
+    """Find the instruction that best turns the inputs of `examples` into their targets.
+
+    The model writes `samples` instructions for each of `subsets` sets of `shots` rows. Each is scored on
+    `batch` rows, and in each of `rounds`, the most promising quarter get another batch, up to `items` rows.
+    Your own `instructions` compete too. Without `test`, a third of the rows are held out to judge the winner.
+    """
+    sizes = {"subsets": subsets, "shots": shots, "samples": samples, "items": items, "batch": batch}
+    for name, value in (sizes | {"rounds": rounds, "resamplings": resamplings}).items():
+        check_count(name, value, least=int(name in sizes))
+    if score not in ("accuracy", "logprob"):
+        raise SetupError(f"score={score!r} is not valid. Choose 'accuracy' or 'logprob'.")
+    for request, field in ((proposal, "{examples}"), (paraphrase, "{instruction}")):
+        if field not in request:
+            raise SetupError(f"The request {request!r:.60} shows the model nothing. Put {field} in it.")
+    frame = checked_prompt(model, prompt, None)
+    (rows, test), function = _split(examples, test, metric, seed), metrics.resolve(metric)[1]
+    if score == "logprob":
+        model.require("score")
+
+    def solver(instruction: str) -> Answerer:
+        return answer(model, frame.edit(instruction=literal(instruction)), max_tokens=max_tokens)
+
+    def judge(instruction: str, row: Row) -> float:
+        if score == "logprob":
+            return log_probability(solver(instruction), row)
+        return score_of(solve(solver(instruction), row, catch=True), row, function)
+
+    own = _proposals.unseen([instructions] if isinstance(instructions, str) else instructions, ())
+    sources, written = dict[str, str](), list[str]()
+    race = Race(rows[:items], judge, batch, lambda: on_board(board_of(race, sources)))
+    stages, done, runs = (resamplings + 1) * (rounds + 3) + 1, count(1), {}
+    with until_stopped() as ending, reporting(progress, stages, "step") as report:
+        sources |= dict.fromkeys(own, YOURS)
+        race.advance(own, items)
+        for turn in range(resamplings + 1):
+            if turn:
+                leaders = race.ranked(written)[:LEADERS]
+                said = _proposals.paraphrase(model, leaders, samples, seed + turn, paraphrase)
+            else:
+                shown = rows[items:] if len(rows) >= items + shots else rows
+                said = _proposals.propose(model, frame, shown, subsets, shots, samples, seed, proposal)
+            written += (new := _proposals.unseen(said, written))
+            sources |= {text: "reworded" if turn else "proposed" for text in new if text not in sources}
+            report(next(done), stages)
+            race.advance(new, batch)
+            report(next(done), stages)
+            for _ in range(rounds):
+                race.round(written, width=max(1, len(new) // 4))
+                report(next(done), stages)
+            race.settle(written)
+            report(next(done), stages)
+        for name, side in (("your instruction", own), ("the model's instruction", written)):
+            if side:
+                best = board_of(race, {text: sources[text] for text in side})["instruction"].iloc[0]
+                runs[name] = best, evaluate(solver(best), test, metric, name=name, progress=False).whole()
+        report(stages, stages)
+    if not race.scores:
+        ending.raise_if_stopped()
+        raise SetupError("The model wrote no usable instruction. Raise samples=, or use a stronger model.")
+    board = board_of(race, sources)
+    winner = board["instruction"].iloc[0]
+    tested = [run for _, run in runs.values()]
+    comparison = compare(tested[0], tested[1]) if len(tested) == 2 else None
+    return Leaderboard(board, solver(winner), dict(runs.values()).get(winner), comparison, ending.reason)

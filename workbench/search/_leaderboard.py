@@ -1,0 +1,66 @@
+"""The state of a search for an instruction, and its result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench import _html
+from workbench.evaluation import Comparison, Run, stats
+from workbench.search._race import Race
+from workbench.solvers.base import Prompted
+
+
+def board_of(race: Race, sources: Mapping[str, str]) -> pd.DataFrame:
+    """Those that have seen every item come first, so the top row is the winner so far."""
+    rows = [
+        (
+            text,
+            sources[text],
+            len(race.scores[text]),
+            race.mean(text),
+            *stats.interval(np.array(race.scores[text])),
+        )
+        for text in sorted(race.ranked(sources), key=lambda text: not race.finished(text))
+    ]
+    return pd.DataFrame(rows, columns=["instruction", "source", "items", "score", "low", "high"])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leaderboard:
+    """`board` has each candidate's score in the search, which flatters the winner. Trust `test_run`.
+
+    That is the winner's run on rows that the search never saw, or None if it was `stopped` before.
+    `comparison` sets the model's best against the best of yours, on those rows.
+    """
+
+    board: pd.DataFrame
+    solver: Prompted
+    test_run: Run | None = None
+    comparison: Comparison | None = None
+    stopped: str | None = None
+
+    @property
+    def instruction(self) -> str:
+        return str(self.board["instruction"].iloc[0])
+
+    @property
+    def summary(self) -> str:
+        if self.test_run is None:
+            return f"Best so far, not measured on unseen items. {self.stopped}"
+        return f"On unseen items, the winner scores {self.test_run.summary}."
+
+    def __repr__(self) -> str:
+        return f"Leaderboard({self.instruction!r}, of {len(self.board):,} candidates. {self.summary})"
+
+    def _repr_html_(self) -> str:
+        shown, run = self.board.head(8).round(2), self.test_run
+        return _html.card(
+            _html.headline(self.instruction),
+            _html.line(self.summary),
+            _html.line(f"{self.comparison.verdict} {self.comparison.summary}.") if self.comparison else "",
+            *map(_html.quiet, run.notes[:3] if run else ()),
+            _html.table(shown.columns, shown.to_numpy().tolist()),
+            _html.quiet(f"Scores in the search, with 95% intervals. All {len(self.board):,} are in .board."),
+        )

@@ -1,0 +1,94 @@
+"""A pool's inputs as unit vectors, and the search for those closest to a query."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from workbench.errors import SetupError
+from workbench.items import Item, as_item, cell_text
+from workbench.models import scope
+from workbench.models.embeddings import LocalEmbedder, Vectors, unit
+from workbench.selection._pool import Pool
+
+Embed = Callable[[list[str]], ArrayLike]
+"""An embedder, or any function from texts to a row of numbers each."""
+
+
+def load_faiss() -> Any:
+    try:
+        import faiss
+    except ModuleNotFoundError as error:
+        raise SetupError(
+            "Searching by embeddings needs faiss. Install it with: pip install faiss-cpu"
+        ) from error
+    return faiss
+
+
+def embed(embedder: Embed | None, texts: Any) -> Vectors:
+    """Unit vectors for `texts`, by all-MiniLM-L6-v2 unless another embedder is given."""
+    listed = [cell_text(text) for text in texts]
+    vectors = unit((embedder or LocalEmbedder())(listed))
+    if len(vectors) != len(listed):
+        raise SetupError(
+            f"The embedder gave {len(vectors)} vectors for {len(listed)} texts. It must give one each."
+        )
+    return vectors
+
+
+def ranking(query: Vectors, vectors: Vectors) -> Iterator[int]:
+    """Rows by falling dot product with `query`, for as long as they are wanted. Ties go to the first row."""
+    given: set[int] = set()
+    wanted = 16
+    while len(given) < len(vectors):
+        wanted = min(4 * wanted, len(vectors))
+        faiss = load_faiss()
+        found = faiss.knn(query[None], vectors, wanted, faiss.METRIC_INNER_PRODUCT)[1][0]
+        # faiss rounds differently on each processor, and a lesson must build the same prompt on all.
+        exact = (vectors[found].astype(float) @ query.astype(float)).round(9)
+        for at in np.lexsort((found, -exact)):
+            if wanted < len(vectors) and exact[at] <= exact.min() + 1e-5:
+                break  # rows outside this search may tie with it
+            if (row := int(found[at])) not in given:
+                given.add(row)
+                yield row
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    """A selector that works on vectors. The pool is embedded once, when the first item comes."""
+
+    pool: Pool
+    k: int
+    embedder: Embed | None
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.pool.check(self.k)
+        if self.embedder is not None and not callable(self.embedder):
+            raise SetupError(
+                f"embedder={self.embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name)."
+            )
+
+    @cached_property
+    def _vectors(self) -> Vectors:
+        return embed(self.embedder, self.pool.table["input"])
+
+    @property
+    def vectors(self) -> Vectors:
+        """One for each row of the pool."""
+        with scope.holding(self._lock):
+            return self._vectors
+
+    def query(self, item: "str | Item") -> Vectors:
+        if "input" not in (fields := as_item(item)):
+            raise SetupError(f"The item has no 'input' to search with. It has: {', '.join(fields)}.")
+        return np.asarray(embed(self.embedder, [fields["input"]])[0])
+
+    def closest(self, count: int, item: "str | Item") -> list[int]:
+        """The positions of the `count` usable rows most like `item`, the closest first."""
+        return self.pool.positions(count, ranking(self.query(item), self.vectors), item) if count else []

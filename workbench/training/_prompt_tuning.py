@@ -1,0 +1,39 @@
+"""Prompt tuning (Lester et al. 2021).
+
+Put a few vectors before every prompt's embeddings, and train nothing else. The paper uses Adafactor;
+here all methods share Adam.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from workbench.models import Model
+from workbench.training._soft_prompts import START, soft
+from workbench.training.records import Record
+from workbench.training.trained import TrainedModel
+from workbench.training.trainer import train
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from workbench.training.network import Network
+
+
+def prompt_tuning(
+    model: Model,
+    records: Iterable[Record],
+    *,
+    start: str = START,
+    tokens: int | None = None,
+    learning_rate: float = 0.02,
+    **options: Any,
+) -> TrainedModel:
+    """The vectors begin as the embeddings of `start`. The other options are those of `fine_tune`."""
+
+    def adapt(network: "Network", ids: "Tensor") -> None:
+        embeddings = network.stock.get_input_embeddings()(ids)
+        network.add("PROMPT_TUNING", num_virtual_tokens=len(ids))
+        network.encoder.embedding.weight.copy_(embeddings)
+
+    method = soft("prompt tuning", start, tokens, adapt)
+    return train(model, records, method, learning_rate=learning_rate, **options)

@@ -1,0 +1,177 @@
+"""STaR (Zelikman et al. 2022): a model learns from those of its own chains that reach the right answer.
+
+Departures from the paper: a record leaves out the demonstrations, which makes training several times
+cheaper, and a rationalised chain that speaks of its hint is dropped.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from workbench.demos import demonstrations
+from workbench.errors import SetupError, check_count
+from workbench.evaluation import evaluate, metrics
+from workbench.evaluation.evaluate import Progress, each
+from workbench.evaluation.trials import checked_rows, score_of
+from workbench.items import Item, Row, as_item, cell_text, fingerprint, require_columns, rows_of
+from workbench.prompts import fill
+from workbench.reasoning._cot import Reasoner, continued
+from workbench.reasoning._self_consistency import Verifier, groups, self_consistency, spelt
+from workbench.solvers.base import Answer
+from workbench.training.records import Record
+from workbench.training.rounds import KEPT, Learned, Trainer, check_trainer, learning, outcome, train, yielded
+from workbench.training.trainer import fine_tune
+
+HINT = "(Hint: the answer is {target}.)"
+RATIONALISED = f"{KEPT} after a hint"
+GROWTH = 1.2
+ADVICE = "A model must solve some to start. Use easier questions, better demonstrations or a larger model."
+
+
+def star(
+    chain: Reasoner,
+    examples: pd.DataFrame,
+    *,
+    rounds: int = 3,
+    metric: str | metrics.Metric = "number",
+    hint: str | None = HINT,
+    votes: int | None = None,
+    verifier: Verifier | None = None,
+    validation: pd.DataFrame | None = None,
+    steps: int | None = None,
+    trainer: Trainer = fine_tune,
+    progress: bool | Progress = True,
+) -> Learned:
+    """Train the model of `chain`, a `reasoning.chain_of_thought`, on its own right chains for `examples`.
+
+    A failure is tried again with `hint` after its question, unless that is None. With `votes`, the majority
+    of that many samples stands in for the target. A chain must also pass `verifier(answer, item)`, if given.
+    With `validation`, the rounds end once its score stops rising. `steps` is the first round's number of
+    training steps, which then grows by a fifth each round.
+    """
+    if not isinstance(chain, Reasoner):
+        raise SetupError(f"{chain!r:.60} writes no chains. Pass reasoning.chain_of_thought(model, demos).")
+    check_trainer(trainer, chain.model)
+    for name, count, least in (("rounds", rounds, 1), ("votes", votes, 2), ("steps", steps, 1)):
+        if count is not None or name == "rounds":
+            check_count(name, count, least)
+    rows, judge = _checked(chain, examples, metric, hint, votes, validation)
+
+    def attempt(solver: Reasoner, row: Row) -> Row:
+        if votes:
+            return _voted(solver, row, judge, votes, verifier)
+        tried = _tried(solver, row, judge, verifier)
+        if hint is None or tried["outcome"] == KEPT:
+            return tried
+        return _rationalised(solver, row, judge, verifier, hint) or tried
+
+    def levels_off() -> bool:
+        if validation is None:
+            return False
+        score = evaluate(learned.rounds[-1].solver, validation, judge, progress=progress).whole().score
+        learned.rounds[-1] = replace(learned.rounds[-1], score=score)
+        return any(score <= (before.score or 0.0) for before in learned.rounds[:-1])
+
+    with learning(chain, progress) as learned:
+        levels_off()
+        for number in range(rounds):
+            tried = each(partial(attempt, replace(chain, model=learned.rounds[-1].model)), rows, progress)
+            if not yielded(learned, tried, ADVICE):
+                break
+            kept = [
+                (row, one) for row, one in zip(rows, tried, strict=True) if one["outcome"].startswith(KEPT)
+            ]
+            records = [_record(chain, row, one["rationale"], one["answer"]) for row, one in kept]
+            train(
+                learned, trainer, records, chain, **{"steps": round(steps * GROWTH**number)} if steps else {}
+            )
+            if levels_off():
+                learned.stopped = f"Validation did not rise in round {number + 1}."
+                break
+    return learned
+
+
+def _checked(
+    chain: Reasoner,
+    examples: pd.DataFrame,
+    metric: str | metrics.Metric,
+    hint: str | None,
+    votes: int | None,
+    validation: pd.DataFrame | None,
+) -> tuple[list[Row], metrics.Metric]:
+    require_columns(examples, "examples", "input")
+    if votes:
+        rows, judge = rows_of(examples), metrics.resolve(metric)[1]
+        if not rows:
+            raise SetupError("The table of examples is empty. Check the filter or file that made it.")
+    elif "target" not in examples:
+        raise SetupError(
+            "The examples have no target column. Add one, or pass votes=5 to label them by vote."
+        )
+    else:
+        rows, judge = checked_rows(examples, "examples", metric)
+        if hint is not None and ("{target}" not in str(hint) or "input" not in chain.prompt.fields):
+            raise SetupError(
+                f"The hint {hint!r:.60} must hold {{target}}, and follows the prompt's {{input}}. "
+                f"Write one like {HINT!r}, or pass hint=None."
+            )
+        fill(hint or "", rows[0])
+    if validation is not None:
+        held = {fingerprint(row["input"]) for row in checked_rows(validation, "validation rows", metric)[0]}
+        if shared := sum(fingerprint(row["input"]) in held for row in rows):
+            raise SetupError(f"{shared:,} of the examples are also validation rows. Keep the two apart.")
+    return rows, judge
+
+
+def _described(row: Row, answer: Answer, verdict: str, verifier: Verifier | None) -> Row:
+    if verdict == KEPT and not (answer.rationale or "").strip():
+        verdict = "without reasoning"
+    if verdict == KEPT and verifier is not None and not verifier(answer, as_item(row)):
+        verdict = "rejected by the verifier"
+    said = {"rationale": answer.rationale or "", "answer": spelt(answer) if answer.status == "ok" else ""}
+    return {"input": row["input"], "target": cell_text(row.get("target")), **said, "outcome": verdict}
+
+
+def _tried(solver: Reasoner, row: Row, metric: metrics.Metric, verifier: Verifier | None) -> Row:
+    answer = solver(row)
+    return _described(row, answer, outcome(answer, row, metric), verifier)
+
+
+def _rationalised(
+    solver: Reasoner, row: Row, metric: metrics.Metric, verifier: Verifier | None, hint: str
+) -> Row | None:
+    """A right chain that was written with the answer in view, as the demonstrations' are too."""
+
+    def hinted(one: Item) -> Row:
+        return {**one, "input": f"{one['input']} {fill(hint, one)}"}
+
+    demos = pd.DataFrame([hinted(demo) for demo in demonstrations(solver.demos, as_item(row))])
+    answer = replace(solver, demos=None if demos.empty else demos)(hinted(row))
+    tried = _described(row, answer, outcome(answer, row, metric), verifier)
+    chain = tried["rationale"].casefold()
+    told = fill(hint, row).strip("(). ").casefold() in chain or re.search(r"\bhint", chain)
+    return tried | {"outcome": RATIONALISED} if tried["outcome"] == KEPT and not told else None
+
+
+def _voted(solver: Reasoner, row: Row, metric: metrics.Metric, votes: int, verifier: Verifier | None) -> Row:
+    """A chain for the answer that most samples agree on. A target only says whether they were right."""
+    answers: Sequence[Answer] = self_consistency(solver, votes).samples(row)
+    most = max(groups(answers), key=len, default=[])
+    verdict = KEPT if 2 * len(most) > votes else "without a majority"
+    chains = [_described(row, answers[at], verdict, verifier) for at in most or [0]]
+    tried = next((one for one in chains if one["outcome"] == KEPT), chains[0])
+    known = bool(most and tried["target"].strip())
+    right = score_of(answers[most[0]], row, metric) >= 1 if known else None
+    return tried | {"agreement": len(most) / votes, "right": right}
+
+
+def _record(chain: Reasoner, row: Row, rationale: str, answer: str) -> Record:
+    prompt, item = chain.prompt, as_item(row)
+    asked = prompt.render(item, (), prompt.form(chain.model))
+    gap = " " if chain.trigger else prompt.gap if isinstance(asked, str) else ""
+    reply = prompt.reply(item | {"rationale": rationale, "target": answer})
+    end = prompt.separator if isinstance(asked, str) else ""
+    return Record(continued(asked, chain.trigger, prompt.gap), gap + reply + end)
