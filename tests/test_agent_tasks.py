@@ -11,7 +11,7 @@ import workbench as wb
 from benchmarks import agents as benchmark
 from workbench import agents, retrieval, tools
 from workbench.agents.actions import parse_action
-from workbench.agents.games import solution
+from workbench.agents.environments.games import solution
 from workbench.agents.transcript import cut
 from workbench.evidence import Step
 from workbench.retrieval._open_book import holds

@@ -8,7 +8,7 @@ import pytest
 import workbench as wb
 from workbench import paths
 from workbench.command import checking, fetching, main
-from workbench.datasets import downloads
+from workbench.datasets.benchmarks import downloads
 
 LESSONS = sorted(path.name for path in paths.lessons().glob("*.ipynb"))
 

@@ -7,16 +7,9 @@ import pandas as pd
 import pytest
 
 from workbench import paths
-from workbench.datasets import (
-    dataset_names,
-    downloads,
-    guess_columns,
-    induction,
-    load_dataset,
-    load_instructions,
-    read_examples,
-)
-from workbench.datasets.benchmarks import BENCHMARKS
+from workbench.datasets import dataset_names, guess_columns, load_dataset, load_instructions, read_examples
+from workbench.datasets.benchmarks import downloads, induction
+from workbench.datasets.benchmarks.published import BENCHMARKS
 
 MESSAGES = ["Where is my parcel?", "I was charged twice", "The box never came", "Send me the invoice"]
 TEAMS = ["delivery", "billing", "delivery", "billing"]

@@ -6,7 +6,7 @@ from scripted import Scripted
 
 import workbench as wb
 from workbench import agents, routing, tools, training
-from workbench.agents.environment import Environment, Outcome, Task
+from workbench.agents.environments.base import Environment, Outcome, Task
 
 ORDERS = pd.DataFrame({"input": ["Refund order 7", "Refund order 8"], "target": "done"})
 

@@ -11,7 +11,7 @@ import workbench as wb
 from workbench import tools, training
 from workbench.models import Completion
 from workbench.models.calls import cut
-from workbench.training import inline
+from workbench.training.tool_use import inline
 
 
 def writer(endings, rivals=None):

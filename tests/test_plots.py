@@ -23,7 +23,7 @@ from notebooks.record import BROWSERS, NOTEBOOKS, illustrate
 from workbench.plots.chart import MIME
 from workbench.plots.spacing import SIZE, Frame
 from workbench.plots.words import pixels
-from workbench.training.progress import Training
+from workbench.training.core.progress import Training
 from workbench.tuning.plots import quality_and_tokens
 
 ODD = ["<i>$x$</i>", '<a href="x">%{y} &amp; $$</a>']

@@ -11,7 +11,7 @@ import pytest
 import workbench as wb
 from workbench import paths
 from workbench.datasets import document_names
-from workbench.datasets.questions import QUESTIONS
+from workbench.datasets.benchmarks.questions import QUESTIONS
 from workbench.items import fingerprint, gives_answer_away
 from workbench.retrieval.passages import sentences
 from workbench.widgets import data

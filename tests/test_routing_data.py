@@ -6,7 +6,7 @@ import pytest
 
 import workbench as wb
 from workbench import paths, routing
-from workbench.datasets import tool_use
+from workbench.datasets.benchmarks import tool_use
 from workbench.routing._select import listed_tools
 from workbench.routing._two_stage import context_of
 from workbench.routing.picks import read_route, run_tools

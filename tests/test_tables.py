@@ -13,7 +13,8 @@ import xlsxwriter
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from workbench.datasets import limits, read_table
+from workbench.datasets import read_table
+from workbench.datasets.readers import limits
 
 ROWS = [
     ["Message", "Label"],

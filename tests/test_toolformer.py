@@ -6,7 +6,7 @@ from teaching import Trainer, annotating, learnt
 
 import workbench as wb
 from workbench import paths, retrieval, tools, training
-from workbench.training.annotating import WEIGHTS, Candidate, kept, losses, weighted_loss
+from workbench.training.tool_use.annotating import WEIGHTS, Candidate, kept, losses, weighted_loss
 
 TEXT = "Ann has 6 bags of 7 pears, so 42 pears."
 

@@ -8,7 +8,7 @@ from test_react import PLAY, QUESTION, TASK, misled, player
 
 import workbench as wb
 from workbench import agents
-from workbench.agents.games import solution
+from workbench.agents.environments.games import solution
 from workbench.models import scope
 from workbench.widgets.trace_panel import TracePanel
 

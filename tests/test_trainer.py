@@ -16,7 +16,8 @@ from scripted import Scripted
 import workbench as wb
 from workbench import training
 from workbench.models import scope
-from workbench.training import Record, descent, network, trained
+from workbench.training import Record
+from workbench.training.core import descent, network, trained
 
 FORMATS = Path(__file__).parent / "formats"
 RECORDS = training.records_from(REVIEWS, PROMPT)

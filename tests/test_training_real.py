@@ -6,7 +6,7 @@ from tiny import SMOL
 
 import workbench as wb
 from workbench import training
-from workbench.training import network
+from workbench.training.core import network
 
 RECORDS = [training.Record("Sky:", " zebra"), training.Record("Sea:", " walnut")]
 SOFT = {"start": "Code words\n", "steps": 10}

@@ -3,13 +3,13 @@
 from workbench.agents._back_off import cot_sc_then_react, react_then_cot_sc
 from workbench.agents._react import act, react
 from workbench.agents.baselines import cot, cot_sc, standard
-from workbench.agents.environment import Environment, Outcome, Task
+from workbench.agents.environments.base import Environment, Outcome, Task
+from workbench.agents.environments.games import reward
+from workbench.agents.environments.house import household
+from workbench.agents.environments.knowledge import claims, questions
+from workbench.agents.environments.shop import shop
+from workbench.agents.environments.toolbox import toolbox
 from workbench.agents.episode import demonstrate, ending
-from workbench.agents.games import reward
-from workbench.agents.house import household
-from workbench.agents.knowledge import claims, questions
-from workbench.agents.shopping import shop
-from workbench.agents.using_tools import toolbox
 
 __all__ = [
     "Environment",

@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import get_args
 
 from workbench.agents.actions import parse_action, parse_reply, without_open_input
-from workbench.agents.environment import Task, Thoughts, check_task
+from workbench.agents.environments.base import Task, Thoughts, check_task
 from workbench.agents.episode import THINK, Episode, is_thought
 from workbench.agents.transcript import Transcript
 from workbench.demos import demonstrations

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from workbench.agents.environment import Task, check_task
-from workbench.agents.games import Game
+from workbench.agents.environments.base import Task, check_task
+from workbench.agents.environments.games import Game
 from workbench.answers import extract_label
 from workbench.errors import SetupError
 from workbench.models.base import Model

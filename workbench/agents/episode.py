@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.agents.actions import first_line, parse_action
-from workbench.agents.environment import Task, check_task
+from workbench.agents.environments.base import Task, check_task
 from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.items import Item, as_item, cell_text

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from workbench.agents.environment import Thoughts
+from workbench.agents.environments.base import Thoughts
 from workbench.agents.episode import OK, THINK, TRACE, is_thought
 from workbench.errors import SetupError
 from workbench.evidence import Step

@@ -1,9 +1,9 @@
 """Examples to work on: users' own tables, the bundled sets and public benchmarks."""
 
+from workbench.datasets.benchmarks.induction import load_instructions
 from workbench.datasets.catalog import dataset_names, document_names, load_dataset, load_documents
 from workbench.datasets.columns import guess_columns
 from workbench.datasets.examples import read_examples
-from workbench.datasets.induction import load_instructions
 from workbench.datasets.tables import read_table
 
 __all__ = [

@@ -5,11 +5,11 @@ import gzip
 import pandas as pd
 
 from workbench import paths
-from workbench.datasets import downloads, induction
-from workbench.datasets.benchmarks import BENCHMARKS, Benchmark
-from workbench.datasets.code import CODE
-from workbench.datasets.questions import QUESTIONS
-from workbench.datasets.tool_use import TOOL_SETS
+from workbench.datasets.benchmarks import downloads, induction
+from workbench.datasets.benchmarks.human_eval import CODE
+from workbench.datasets.benchmarks.published import BENCHMARKS, Benchmark
+from workbench.datasets.benchmarks.questions import QUESTIONS
+from workbench.datasets.benchmarks.tool_use import TOOL_SETS
 
 BUNDLED = (
     *("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word"),

@@ -7,8 +7,8 @@ import pandas as pd
 
 from workbench.datasets import targets
 from workbench.datasets.columns import guess_input, guess_target, name_key
-from workbench.datasets.layouts import chat_column, holds_conversations, unfolded
 from workbench.datasets.provenance import facts, noting, row_key
+from workbench.datasets.readers.layouts import chat_column, holds_conversations, unfolded
 from workbench.datasets.tables import Source, read_named_table
 
 

@@ -8,16 +8,16 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from workbench.datasets.cells import cell_text
-from workbench.datasets.decoding import decode as decode
-from workbench.datasets.delimited import read_delimited
-from workbench.datasets.grids import table_of_cells
-from workbench.datasets.layouts import unfolded
-from workbench.datasets.limits import check_bytes, check_cells
-from workbench.datasets.parquet import read_parquet
 from workbench.datasets.provenance import facts, noting
-from workbench.datasets.records import read_records, table_of_records
-from workbench.datasets.workbooks import read_workbook
+from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.decoding import decode as decode
+from workbench.datasets.readers.delimited import read_delimited
+from workbench.datasets.readers.grids import table_of_cells
+from workbench.datasets.readers.layouts import unfolded
+from workbench.datasets.readers.limits import check_bytes, check_cells
+from workbench.datasets.readers.parquet import read_parquet
+from workbench.datasets.readers.records import read_records, table_of_records
+from workbench.datasets.readers.workbooks import read_workbook
 from workbench.paths import place_of
 
 

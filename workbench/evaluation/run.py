@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench import _html
-from workbench.datasets.cells import whole_characters
+from workbench.datasets.readers.cells import whole_characters
 from workbench.errors import ModelError, SetupError, Stopped
 from workbench.evaluation import files, identity, metrics, provenance, stats, stored, units
 from workbench.items import Item, cell_text, item_numbers, rows_of

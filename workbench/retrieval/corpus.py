@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.datasets.cells import cell_text
+from workbench.datasets.readers.cells import cell_text
 from workbench.datasets.tables import Source, read_named_table
 from workbench.errors import SetupError, check_count
 from workbench.evidence import Passage

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from workbench.datasets.cells import cell_text
+from workbench.datasets.readers.cells import cell_text
 from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.models import scope

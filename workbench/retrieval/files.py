@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
-from workbench.datasets.limits import MAX_BYTES
+from workbench.datasets.readers.limits import MAX_BYTES
 from workbench.datasets.tables import ENDINGS, JSON_ENDINGS
 from workbench.retrieval.cutting import MAX_CORPUS_BYTES, MAX_FILES, Document, check_limit
 from workbench.retrieval.formats import DOCUMENT_ENDINGS, read_document

@@ -8,15 +8,15 @@ from workbench.training._prompt_tuning import prompt_tuning
 from workbench.training._star import star
 from workbench.training._talm import talm
 from workbench.training._toolformer import toolformer
-from workbench.training.annotating import annotator
-from workbench.training.chaining import chained
-from workbench.training.choosing import with_choice
-from workbench.training.live_calls import first_number, with_tools
-from workbench.training.progress import Training, watching
-from workbench.training.records import Record, export, records_from
-from workbench.training.rounds import Learned
-from workbench.training.trained import TrainedModel, load
-from workbench.training.trainer import fine_tune, require_gradients
+from workbench.training.core.progress import Training, watching
+from workbench.training.core.records import Record, export, records_from
+from workbench.training.core.rounds import Learned
+from workbench.training.core.trained import TrainedModel, load
+from workbench.training.core.trainer import fine_tune, require_gradients
+from workbench.training.tool_use.annotating import annotator
+from workbench.training.tool_use.chaining import chained
+from workbench.training.tool_use.choosing import with_choice
+from workbench.training.tool_use.live_calls import first_number, with_tools
 
 __all__ = [
     "Learned",

@@ -26,13 +26,13 @@ from workbench.prompts import Prompt, literal
 from workbench.solvers import Answer, classify
 from workbench.solvers.base import checked_prompt
 from workbench.solvers.classify import Classifier
-from workbench.training.progress import Training, telling
-from workbench.training.records import Record
-from workbench.training.trained import TrainedModel
-from workbench.training.trainer import MAX_STEPS, check_size, require_gradients
+from workbench.training.core.progress import Training, telling
+from workbench.training.core.records import Record
+from workbench.training.core.trained import TrainedModel
+from workbench.training.core.trainer import MAX_STEPS, check_size, require_gradients
 
 if TYPE_CHECKING:
-    from workbench.training.network import Network
+    from workbench.training.core.network import Network
 
 FIELD = "{triggers}"
 MAX_TRIGGERS = 32
@@ -197,7 +197,7 @@ class Search:
     @cached_property
     def network(self) -> "Network":
         with importing():
-            from workbench.training.network import Network
+            from workbench.training.core.network import Network
 
         network = Network(self.model)
         network.model.to(network.device)

@@ -14,8 +14,8 @@ import pandas as pd
 
 from workbench.agents._react import STOPS, Agent, react
 from workbench.agents.baselines import cot
+from workbench.agents.environments.games import Game, reward
 from workbench.agents.episode import ending
-from workbench.agents.games import Game, reward
 from workbench.agents.transcript import cut
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
@@ -26,9 +26,8 @@ from workbench.models.base import Model
 from workbench.reasoning._cot import Reasoner
 from workbench.solvers.answer import answer
 from workbench.solvers.base import Answer, Prompted
-from workbench.training.chaining import stated
-from workbench.training.records import Record
-from workbench.training.rounds import (
+from workbench.training.core.records import Record
+from workbench.training.core.rounds import (
     KEPT,
     Learned,
     Trainer,
@@ -39,7 +38,8 @@ from workbench.training.rounds import (
     train,
     yielded,
 )
-from workbench.training.trainer import fine_tune
+from workbench.training.core.trainer import fine_tune
+from workbench.training.tool_use.chaining import stated
 
 Format = Literal["react", "act", "cot"]
 ADVICE = "Use a larger teacher, more examples or a lower threshold."

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.models import Model
 from workbench.training._soft_prompts import START, aim, soft
-from workbench.training.records import Record
-from workbench.training.trained import TrainedModel
-from workbench.training.trainer import check_size, train
+from workbench.training.core.records import Record
+from workbench.training.core.trained import TrainedModel
+from workbench.training.core.trainer import check_size, train
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from workbench.training.network import Network
+    from workbench.training.core.network import Network
 
 
 def p_tuning(

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.models import Model
 from workbench.training._soft_prompts import START, soft
-from workbench.training.records import Record
-from workbench.training.trained import TrainedModel
-from workbench.training.trainer import train
+from workbench.training.core.records import Record
+from workbench.training.core.trained import TrainedModel
+from workbench.training.core.trainer import train
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from workbench.training.network import Network
+    from workbench.training.core.network import Network
 
 
 def prompt_tuning(

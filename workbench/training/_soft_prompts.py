@@ -5,12 +5,12 @@ from itertools import cycle, islice
 from typing import TYPE_CHECKING, Any
 
 from workbench.errors import SetupError
-from workbench.training.trainer import Method, check_size
+from workbench.training.core.trainer import Method, check_size
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from workbench.training.network import Network
+    from workbench.training.core.network import Network
 
 MAX_VIRTUAL = 128
 START = "Read each example with care, and answer it.\n\n"

@@ -21,9 +21,18 @@ from workbench.prompts import fill
 from workbench.reasoning._cot import Reasoner, continued
 from workbench.reasoning._self_consistency import Verifier, groups, self_consistency, spelt
 from workbench.solvers.base import Answer
-from workbench.training.records import Record
-from workbench.training.rounds import KEPT, Learned, Trainer, check_trainer, learning, outcome, train, yielded
-from workbench.training.trainer import fine_tune
+from workbench.training.core.records import Record
+from workbench.training.core.rounds import (
+    KEPT,
+    Learned,
+    Trainer,
+    check_trainer,
+    learning,
+    outcome,
+    train,
+    yielded,
+)
+from workbench.training.core.trainer import fine_tune
 
 HINT = "(Hint: the answer is {target}.)"
 RATIONALISED = f"{KEPT} after a hint"

@@ -21,9 +21,8 @@ from workbench.prompts import Prompt
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.sampling import check_sampling, sample_answers
 from workbench.tools.base import Tool
-from workbench.training.inline import Tools, as_tools, result_of
-from workbench.training.records import Record
-from workbench.training.rounds import (
+from workbench.training.core.records import Record
+from workbench.training.core.rounds import (
     KEPT,
     Learned,
     Trainer,
@@ -34,7 +33,8 @@ from workbench.training.rounds import (
     train,
     yielded,
 )
-from workbench.training.trainer import fine_tune
+from workbench.training.core.trainer import fine_tune
+from workbench.training.tool_use.inline import Tools, as_tools, result_of
 
 RESULT, OUTPUT = " |result", " |output"
 PROMPT = Prompt(

@@ -12,12 +12,19 @@ from workbench.errors import SetupError
 from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Row
 from workbench.models.base import Model
-from workbench.training.annotating import Annotators, Candidate, annotators_of, check_text, kept, verdict
-from workbench.training.inline import closing, written
-from workbench.training.live_calls import with_tools
-from workbench.training.records import Record
-from workbench.training.rounds import Learned, Trainer, check_trainer, learning, train, yielded
-from workbench.training.trainer import fine_tune
+from workbench.training.core.records import Record
+from workbench.training.core.rounds import Learned, Trainer, check_trainer, learning, train, yielded
+from workbench.training.core.trainer import fine_tune
+from workbench.training.tool_use.annotating import (
+    Annotators,
+    Candidate,
+    annotators_of,
+    check_text,
+    kept,
+    verdict,
+)
+from workbench.training.tool_use.inline import closing, written
+from workbench.training.tool_use.live_calls import with_tools
 
 ADVICE = "Use texts whose next words a tool can supply, more samples, a lower threshold or a larger model."
 MOST_TEXTS = 100_000

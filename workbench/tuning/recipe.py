@@ -12,7 +12,7 @@ import pandas as pd
 from workbench import _html
 from workbench.answers import extract_number
 from workbench.datasets.examples import examples_of
-from workbench.datasets.layouts import chat_column
+from workbench.datasets.readers.layouts import chat_column
 from workbench.datasets.tables import Source, read_named_table
 from workbench.demos import demonstrations
 from workbench.errors import SetupError

@@ -10,8 +10,8 @@ import workbench as wb
 from workbench import _html
 from workbench.items import cell_text
 from workbench.models import scope
-from workbench.training.choosing import with_choice
-from workbench.training.live_calls import ToolUser
+from workbench.training.tool_use.choosing import with_choice
+from workbench.training.tool_use.live_calls import ToolUser
 from workbench.widgets.answer_view import REASONS, facts
 from workbench.widgets.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.jobs import Job, JobRunner

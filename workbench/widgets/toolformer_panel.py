@@ -10,7 +10,7 @@ import workbench as wb
 from workbench import _html
 from workbench.models import scope
 from workbench.training._toolformer import augmented
-from workbench.training.annotating import (
+from workbench.training.tool_use.annotating import (
     Annotator,
     Annotators,
     Candidate,
@@ -19,7 +19,7 @@ from workbench.training.annotating import (
     kept,
     verdict,
 )
-from workbench.training.inline import written
+from workbench.training.tool_use.inline import written
 from workbench.widgets.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.panel import Panel

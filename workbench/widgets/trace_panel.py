@@ -9,8 +9,8 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench.agents._react import Agent, check_action, default_prompt
-from workbench.agents.environment import Thoughts
-from workbench.agents.games import Game
+from workbench.agents.environments.base import Thoughts
+from workbench.agents.environments.games import Game
 from workbench.evidence import Step
 from workbench.items import Row, cell_text
 from workbench.widgets import lesson

@@ -8,9 +8,9 @@ import ipywidgets as w
 import workbench as wb
 from workbench import _html
 from workbench.agents._react import Agent
-from workbench.agents.environment import Thoughts
+from workbench.agents.environments.base import Thoughts
+from workbench.agents.environments.games import Game
 from workbench.agents.episode import is_thought
-from workbench.agents.games import Game
 from workbench.evaluation import metrics
 from workbench.evidence import Step
 from workbench.items import Row, cell_text

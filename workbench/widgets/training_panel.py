@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets as w
 
 import workbench as wb
-from workbench.training.progress import Training, watching
+from workbench.training.core.progress import Training, watching
 from workbench.widgets.comparison_view import ComparisonView
 from workbench.widgets.jobs import Job, JobRunner
 from workbench.widgets.panel import Panel

@@ -1,0 +1,1 @@
+"""What an agent can act on: pages, tools and two games."""

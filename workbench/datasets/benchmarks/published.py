@@ -1,0 +1,178 @@
+"""The public benchmarks: where each file is pinned, and how its records become examples."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from workbench.datasets.readers.cells import cell_text
+
+Examples = Iterator[dict[str, str]]
+TREC_LABELS = {
+    "ABBR": "abbreviation",
+    "ENTY": "entity",
+    "DESC": "description",
+    "HUM": "person",
+    "LOC": "location",
+    "NUM": "number",
+}
+FEVER_LABELS = {"SUPPORTS": "true", "REFUTES": "false"}
+FEVER_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-COLON-": ":"}
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    folder: str  # on GitHub: owner/repository/commit/path
+    parse: Callable[[str], Examples]
+    splits: dict[str, tuple[str, str]]  # the file's name and its sha256
+    documents: Callable[[str], Examples] | None = None  # reads the evidence in the test split's file
+
+
+def _lines(text: str) -> list[str]:
+    return text.strip().split("\n")  # splitlines would also cut at the separators inside some records
+
+
+def _sst2(text: str) -> Examples:
+    for line in _lines(text):
+        label, sentence = line.split(" ", 1)
+        yield {"input": sentence.strip(), "target": ("negative", "positive")[int(label)]}
+
+
+def _trec(text: str) -> Examples:
+    for line in _lines(text):
+        label, question = line.split(" ", 1)
+        coarse, fine = label.split(":")
+        yield {"input": question.strip(), "target": TREC_LABELS[coarse], "gold_fine": fine}
+
+
+def _banking77(text: str) -> Examples:
+    for row in csv.DictReader(io.StringIO(text, newline="")):
+        yield {"input": row["text"].strip(), "target": row["category"]}
+
+
+def _gsm8k(text: str) -> Examples:
+    for record in map(json.loads, _lines(text)):
+        working, answer = record["answer"].rsplit("####", 1)
+        yield {
+            "input": record["question"].strip(),
+            "target": answer.strip().replace(",", ""),
+            "rationale": re.sub(r"<<[^<>]*>>", "", working).strip(),
+        }
+
+
+def _multiarith(text: str) -> Examples:
+    for record in json.loads(text):
+        yield {
+            "input": record["sQuestion"].strip(),
+            "target": cell_text(record["lSolutions"][0]),
+            "gold_equation": record["lEquations"][0],
+        }
+
+
+def _svamp(text: str) -> Examples:
+    for record in json.loads(text):
+        yield {
+            "input": f"{record['Body'].strip()} {record['Question'].strip()}",
+            "target": cell_text(record["Answer"]),
+            "gold_equation": record["Equation"],
+        }
+
+
+def _fever(text: str) -> Examples:
+    for record in map(json.loads, _lines(text)):
+        pages = dict.fromkeys(page for proof in record["evidence"] for _, _, page, _ in proof if page)
+        yield {
+            "input": record["claim"].strip(),
+            "target": record["label"].lower(),
+            "gold_sources": cell_text([cell_text(_with_brackets(page).replace("_", " ")) for page in pages]),
+        }
+
+
+def _fever_symmetric(text: str) -> Examples:
+    for record in map(json.loads, _lines(text)):
+        yield {
+            "input": _with_brackets(record["claim"]),
+            "target": FEVER_LABELS[record["label"]],
+            "context": _with_brackets(record["evidence"]),
+        }
+
+
+def _with_brackets(text: str) -> str:
+    return re.sub("|".join(FEVER_BRACKETS), lambda code: FEVER_BRACKETS[code[0]], text).strip()
+
+
+BENCHMARKS = {
+    "sst2": Benchmark(
+        "tonyzhaozh/few-shot-learning/e04d8643be91c2cce63f33e07760ff75d5aa3ad0/data/sst2",
+        _sst2,
+        {
+            "train": (
+                "stsa.binary.train",
+                "71c04bcc41291fa47454dd670df701b14ee9249156babeaac404cfe2c8d74338",
+            ),
+            "dev": ("stsa.binary.dev", "02fedc82855dbdcabe82c65ed1af6c6570788eaac51073cdb35ee8c7784426d1"),
+            "test": ("stsa.binary.test", "6a80dc9b9a0db2d3b37f2f809304febad31c90ab67a5b4157b7d9f881c53ef5b"),
+        },
+    ),
+    "trec": Benchmark(
+        "tonyzhaozh/few-shot-learning/e04d8643be91c2cce63f33e07760ff75d5aa3ad0/data/trec",
+        _trec,
+        {
+            "train": ("train.txt", "202e3e1ad6143ed4f147f199324277e25b2573a78c08c3af1ff840b49c0779de"),
+            "test": ("test.txt", "69b2d406aa15b3b514b6bf9b3bf1fa2c3515ce7ae744651173f8e57347bfb2a9"),
+        },
+    ),
+    "banking77": Benchmark(
+        "PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data",
+        _banking77,
+        {
+            "train": ("train.csv", "b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b"),
+            "test": ("test.csv", "d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d"),
+        },
+    ),
+    "gsm8k": Benchmark(
+        "openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data",
+        _gsm8k,
+        {
+            "train": ("train.jsonl", "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465"),
+            "test": ("test.jsonl", "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14"),
+        },
+    ),
+    "multiarith": Benchmark(
+        "kojima-takeshi188/zero_shot_cot/5ef330fcdeec0cd26aee27943504f91f8ec1c33c/dataset/MultiArith",
+        _multiarith,
+        {
+            "test": ("MultiArith.json", "dc9db1b6cc68b1ecc2dec830d15aaf8c9a0932aa31d5ffce88ef3628179d36f4"),
+        },
+    ),
+    "svamp": Benchmark(
+        "arkilpatel/SVAMP/689d7ccac74b9983a2ac7cc3b264f441b99e7c53",
+        _svamp,
+        {
+            "test": ("SVAMP.json", "5be77703a6d891ae476d7c082787ad361392aa02453b132516cdd5f4e7934e3e"),
+        },
+    ),
+    "fever": Benchmark(
+        "ysymyth/ReAct/6bdb3a1fd38b8188fc7ba4102969fe483df8fdc9/data",
+        _fever,
+        {
+            "test": ("paper_dev.jsonl", "41158707810008747946bf23471e82df53e77a513524b9e3ec1c2e674ef5ef8c"),
+        },
+    ),
+    "fever_symmetric": Benchmark(
+        "TalSchuster/FeverSymmetric/fa25d17e73ea0694edc78133ec654b9f32f6db73/symmetric_v0.2",
+        _fever_symmetric,
+        {
+            "dev": (
+                "fever_symmetric_dev.jsonl",
+                "1d43d016da9264de2139cd10edd459ffbeac84f1fd85d60b70ab6ef63d283f81",
+            ),
+            "test": (
+                "fever_symmetric_test.jsonl",
+                "b2ff560615bd3337c858bc5b09256d04f39aaa034aaae2351bb2d6345c110f83",
+            ),
+        },
+    ),
+}

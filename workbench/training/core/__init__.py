@@ -1,0 +1,1 @@
+"""The one trainer, what it is trained on, and what it leaves."""
