@@ -37,7 +37,7 @@ _logging.getLogger("workbench.widgets").addHandler(_handler)
 """
 PRESS = """
 from workbench import widgets as _widgets
-for _panel in list(_widgets.panel._panels):
+for _panel in list(_widgets.core.panel._panels):
     _panel.wait()
     if isinstance(_panel, _widgets.Playground | _widgets.PromptPanel):
         _panel.trial.runner.start()

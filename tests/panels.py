@@ -9,7 +9,7 @@ from ipywidgets import Widget
 from scripted import Scripted
 
 from workbench.models import scope
-from workbench.widgets import live, panel, preview
+from workbench.widgets.core import live, panel, preview
 
 WAIT = 60
 TICKETS = pd.DataFrame(

@@ -12,7 +12,7 @@ from tiny import tiny
 
 import workbench as wb
 from workbench import retrieval
-from workbench.widgets.panel import _panels
+from workbench.widgets.core.panel import _panels
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -11,7 +11,7 @@ from scripted import Scripted
 import workbench as wb
 from workbench import agents, tools, training, widgets
 from workbench.models import scope
-from workbench.widgets import panel
+from workbench.widgets.core import panel
 
 PROMPT, PAGES = "Text: {input}\nLabel: {target}", ["A crash is a bug.", "A refund is billing."]
 MAKERS = {

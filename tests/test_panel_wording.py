@@ -10,7 +10,7 @@ from panels import errors as errors
 from scripted import Scripted
 
 import workbench as wb
-from workbench.widgets.wording import on_screen
+from workbench.widgets.core.wording import on_screen
 
 FIELDS = {"api_key": "[Key]", "timeout": "[Wait]", "max_tokens": "[Room]", "target": "[Target]"}
 

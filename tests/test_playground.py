@@ -10,7 +10,7 @@ from scripted import Scripted
 import workbench as wb
 from workbench import widgets
 from workbench.models import cache
-from workbench.widgets import panel
+from workbench.widgets.core import panel
 
 
 def test_an_edit_is_run_saved_and_compared():

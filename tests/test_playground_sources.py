@@ -25,7 +25,7 @@ from scripted import Scripted
 
 import workbench as wb
 from workbench.models import scope
-from workbench.widgets import data
+from workbench.widgets.core import data
 
 
 @pytest.mark.parametrize("pool", [None, TICKETS, pd.concat([TICKETS.head(5), TICKETS.assign(input="x")])])
@@ -220,7 +220,7 @@ def test_a_download_is_asked_about_first():
 
 
 def test_the_suggested_prompt_lists_the_labels_unless_a_local_model_scores_them(monkeypatch):
-    monkeypatch.setattr("workbench.widgets.trial.Trial.refresh", lambda self: None)
+    monkeypatch.setattr("workbench.widgets.views.trial.Trial.refresh", lambda self: None)
     playground = wb.Playground(TICKETS, router())
     assert playground.editor.prompt.instruction == "Label the text. The labels are: billing, bug."
     playground.model_picker.choice.label = "SmolLM2-135M-Instruct"

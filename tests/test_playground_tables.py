@@ -11,7 +11,7 @@ from panels import errors as errors
 from scripted import Scripted
 
 import workbench as wb
-from workbench.widgets import data
+from workbench.widgets.core import data
 
 OTHERS = TICKETS.assign(input="another " + TICKETS.input)
 RELABELLED = TICKETS.assign(target=["bug", "billing"] * 20)

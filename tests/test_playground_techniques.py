@@ -14,7 +14,7 @@ from scripted import Scripted
 import workbench as wb
 from workbench import widgets
 from workbench.models import embeddings
-from workbench.widgets import forecast
+from workbench.widgets.playground import forecast
 
 SUMS = pd.DataFrame({"input": [f"twice {n}" for n in range(12)], "target": [str(2 * n) for n in range(12)]})
 

@@ -4,7 +4,7 @@ from panels import errors as errors
 from scripted import Scripted
 
 import workbench as wb
-from workbench.widgets.program_panel import ProgramPanel
+from workbench.widgets.lessons.program_panel import ProgramPanel
 
 QUESTION = "How many are 3 bags of 4?"
 

@@ -14,7 +14,7 @@ from workbench.datasets import document_names
 from workbench.datasets.benchmarks.questions import QUESTIONS
 from workbench.items import fingerprint, gives_answer_away
 from workbench.retrieval.passages import sentences
-from workbench.widgets import data
+from workbench.widgets.core import data
 
 SIZES = {
     "atlas_one_hop": {"train": 30, "test": 60},

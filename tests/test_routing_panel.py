@@ -6,7 +6,7 @@ from scripted import Scripted
 
 import workbench as wb
 from workbench import routing
-from workbench.widgets.routing_panel import RoutingPanel
+from workbench.widgets.lessons.routing_panel import RoutingPanel
 
 QUESTIONS = pd.DataFrame(
     {

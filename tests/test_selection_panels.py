@@ -19,9 +19,10 @@ from scripted import Scripted
 import workbench as wb
 from workbench import selection
 from workbench.models import cache, scope
-from workbench.widgets import LabellingPanel, MapPanel, OrderPanel, panel
-from workbench.widgets.label_file import LabelFile
-from workbench.widgets.map_panel import VOTE_K
+from workbench.widgets import LabellingPanel, MapPanel, OrderPanel
+from workbench.widgets.core import panel
+from workbench.widgets.lessons.map_panel import VOTE_K
+from workbench.widgets.store.label_file import LabelFile
 
 PROMPT = wb.Prompt("In: {input}\nOut: {target}")
 POOL = pd.DataFrame({"input": [f"at {9 * n}" for n in range(40)], "target": ["up"] * 20 + ["down"] * 20})

@@ -10,7 +10,7 @@ import workbench as wb
 from workbench import agents
 from workbench.agents.environments.games import solution
 from workbench.models import scope
-from workbench.widgets.trace_panel import TracePanel
+from workbench.widgets.lessons.trace_panel import TracePanel
 
 ITEM = {"input": QUESTION, "target": "Orla Venn"}
 

@@ -1,34 +1,34 @@
 """Panels for JupyterLab, and the parts that they are built from."""
 
-from workbench.widgets.answer_view import AnswerView, probability_bars
-from workbench.widgets.chain_panel import ChainPanel
-from workbench.widgets.choice_panel import ChoicePanel
-from workbench.widgets.comparison_view import ComparisonView
-from workbench.widgets.data_picker import DataPicker
-from workbench.widgets.document_panels import HopPanel, RetrievalPanel
-from workbench.widgets.editor import PromptEditor
-from workbench.widgets.item_picker import ItemPicker
-from workbench.widgets.jobs import JobRunner
-from workbench.widgets.labelling_panel import LabellingPanel
-from workbench.widgets.leaderboard_panel import LeaderboardPanel
-from workbench.widgets.live import LiveRunner
-from workbench.widgets.map_panel import MapPanel
-from workbench.widgets.model_picker import ModelPicker
-from workbench.widgets.order_panel import OrderPanel
-from workbench.widgets.panel import Panel
-from workbench.widgets.playground import Playground
-from workbench.widgets.preview import PreviewPane
-from workbench.widgets.program_panel import ProgramPanel
-from workbench.widgets.prompt_panel import PromptPanel
-from workbench.widgets.results import ResultsTable
-from workbench.widgets.routing_panel import RoutingPanel
-from workbench.widgets.toolformer_panel import ToolformerPanel
-from workbench.widgets.trace_panel import TracePanel
-from workbench.widgets.training_panel import TrainingPanel
-from workbench.widgets.trial import Trial
-from workbench.widgets.tune_panel import TunePanel
-from workbench.widgets.tuner import Tuner
-from workbench.widgets.versions import Version, VersionStore, load_version
+from workbench.widgets.core.data_picker import DataPicker
+from workbench.widgets.core.editor import PromptEditor
+from workbench.widgets.core.item_picker import ItemPicker
+from workbench.widgets.core.jobs import JobRunner
+from workbench.widgets.core.live import LiveRunner
+from workbench.widgets.core.model_picker import ModelPicker
+from workbench.widgets.core.panel import Panel
+from workbench.widgets.core.preview import PreviewPane
+from workbench.widgets.lessons.chain_panel import ChainPanel
+from workbench.widgets.lessons.choice_panel import ChoicePanel
+from workbench.widgets.lessons.document_panels import HopPanel, RetrievalPanel
+from workbench.widgets.lessons.labelling_panel import LabellingPanel
+from workbench.widgets.lessons.leaderboard_panel import LeaderboardPanel
+from workbench.widgets.lessons.map_panel import MapPanel
+from workbench.widgets.lessons.order_panel import OrderPanel
+from workbench.widgets.lessons.program_panel import ProgramPanel
+from workbench.widgets.lessons.prompt_panel import PromptPanel
+from workbench.widgets.lessons.routing_panel import RoutingPanel
+from workbench.widgets.lessons.toolformer_panel import ToolformerPanel
+from workbench.widgets.lessons.trace_panel import TracePanel
+from workbench.widgets.lessons.training_panel import TrainingPanel
+from workbench.widgets.lessons.tune_panel import TunePanel
+from workbench.widgets.playground.main import Playground
+from workbench.widgets.store.versions import Version, VersionStore, load_version
+from workbench.widgets.views.answer_view import AnswerView, probability_bars
+from workbench.widgets.views.comparison_view import ComparisonView
+from workbench.widgets.views.results import ResultsTable
+from workbench.widgets.views.trial import Trial
+from workbench.widgets.views.tuner import Tuner
 
 __all__ = [
     "AnswerView",

@@ -1,0 +1,1 @@
+"""What every panel is made of: the frame, jobs, and plain controls."""

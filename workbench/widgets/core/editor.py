@@ -1,0 +1,65 @@
+"""The fields of a prompt."""
+
+from collections.abc import Callable, Iterable
+
+import ipywidgets as w
+
+import workbench as wb
+from workbench.items import gives_answer_away
+from workbench.widgets.core.parts import Part, field, row, say
+
+FORMATS = [("Automatic", "auto"), ("Chat turns", "chat"), ("Raw text", "raw")]
+
+
+class PromptEditor(Part):
+    """System message, instruction, template, shots and their seed. `on_change` follows every edit."""
+
+    def __init__(
+        self, prompt: wb.Prompt, shots: int = 0, seed: int = 0, on_change: Callable[[], None] = lambda: None
+    ) -> None:
+        super().__init__("editor")
+        self.system = field("System message", w.Textarea(rows=1, placeholder="Optional"))
+        self.instruction = field("Instruction", w.Textarea(rows=4, placeholder="Optional"))
+        self.template = field("Template", w.Textarea(rows=3), "code")
+        self.shots = field("Shots", w.BoundedIntText(max=10_000), "number", "shots")
+        self.seed = field("Seed", w.BoundedIntText(max=2**31 - 1), "number")
+        self.format = field("Send as", w.Dropdown(options=FORMATS), "grow", "format")
+        self._fields = w.HTML()
+        self.knobs = row(self.shots, self.seed, self.format)
+        self.children = (self.system, self.instruction, self.template, self._fields, self.knobs, self.notice)
+        self.load(prompt, shots, seed)
+        self.watch(on_change, self.system, self.instruction, self.template, *self.knobs.children)
+
+    @property
+    def prompt(self) -> wb.Prompt:
+        """The prompt as it stands. This raises if the template has no field for the item."""
+        return wb.Prompt(
+            self.template.value,
+            self.instruction.value,
+            system=self.system.value,
+            format=self.format.value,
+            separator=self._separator,
+        )
+
+    def holds(self, prompt: wb.Prompt) -> bool:
+        try:
+            return self.prompt == prompt
+        except wb.SetupError:
+            return False
+
+    def load(self, prompt: wb.Prompt, shots: int | None = None, seed: int | None = None) -> None:
+        """Fill in the fields, without calling `on_change`."""
+        for name, value in (("shots", shots), ("seed", seed)):
+            if value is not None and value < 0:
+                raise wb.SetupError(f"{name}={value!r} is not valid: it must be 0 or more.")
+        with self.muted():
+            self.template.value, self.instruction.value = prompt.template, prompt.instruction
+            self.system.value, self.format.value = prompt.system, prompt.format
+            self._separator = prompt.separator
+            self.shots.value = self.shots.value if shots is None else shots
+            self.seed.value = self.seed.value if seed is None else seed
+
+    def list_fields(self, columns: Iterable[object]) -> None:
+        """Tell the user which columns a template can name."""
+        names = " ".join(f"{{{name}}}" for name in map(str, columns) if not gives_answer_away(name))
+        self._fields.value = say("quiet", f"Fields: {names} {{target}}")

@@ -1,0 +1,120 @@
+"""A person's say on the chosen row: thumbs up or down for its answer, and the right target."""
+
+from collections.abc import Callable
+
+import ipywidgets as w
+
+import workbench as wb
+from workbench import _html
+from workbench.evaluation import stats
+from workbench.evaluation.judge import case
+from workbench.evaluation.run import Result
+from workbench.items import Row, cell_text, rows_of
+from workbench.widgets.core.parts import Part, field, row, say, show, styled
+from workbench.widgets.store.notes import Notes, Ratings, can_rate, scored_again
+from workbench.widgets.store.versions import Version
+from workbench.widgets.views.results import ResultsTable
+
+
+class Review(Part):
+    """It adds itself to `results`. `on_corrected` is called once a new target is stored."""
+
+    def __init__(self, results: ResultsTable, notes: Notes, on_corrected: Callable[[], None]) -> None:
+        super().__init__("review")
+        self._results, self._notes, self._on_corrected = results, notes, on_corrected
+        self._version: Version | None = None
+        self.good = self.button("Good", lambda: self._rate(True), icon="thumbs-up")
+        self.bad = self.button("Bad", lambda: self._rate(False), icon="thumbs-down")
+        self.target = field("Right target", w.Textarea(rows=1), "inline grow")
+        self.label = field("Right label", w.Dropdown(), "inline grow")
+        self.save_button = self.button("Save target", self._correct)
+        self.tally, self._judged = w.HTML(), w.HTML()
+        rating = row(self.good, self.bad, styled(self._judged, "grow"), classes="top")
+        self.children = (rating, row(self.target, self.label, self.save_button), self.notice)
+        results.add(under_score=self.tally, beside_row=self)
+        self.watch(self._open, results.table, trait="selected")
+        self.follow(None)
+
+    def follow(self, version: Version | None) -> None:
+        """Take up the run that `results` shows, which is that of `version`."""
+        self._version, run = version, self._results.run
+        self._count(self._notes.ratings(run) if version and run else [])
+        self._open()
+
+    @property
+    def _chosen(self) -> tuple[int, Row, Result] | None:
+        run, position = self._results.run, self._results.table.selected
+        if self._version is None or run is None or position is None or position >= len(run):
+            return None
+        return position, rows_of(run.examples.iloc[[position]])[0], run.results[position]
+
+    def _open(self) -> None:
+        show(self, (chosen := self._chosen) is not None)
+        if chosen is None or self._version is None:
+            return
+        self._mark()
+        target, labels = cell_text(chosen[1].get("target")), self._version.settings.labels
+        self.label.options = list(dict.fromkeys([*labels, *[target] * bool(target)]))
+        self.target.value, self.label.value = target, target or None
+        show(self.label, bool(labels))
+        show(self.target, not labels)
+        self._judged.value = _judged(self._version.settings.rubric, *chosen[1:])
+        show(self._judged, bool(self._judged.value))
+
+    def _mark(self) -> None:
+        if chosen := self._chosen:
+            position, _, result = chosen
+            for button, rating in ((self.good, True), (self.bad, False)):
+                button.disabled = not can_rate(result)
+                pressed = self._results.ratings[position] is rating
+                (button.add_class if pressed else button.remove_class)("wb-primary")
+
+    def _rate(self, good: bool) -> None:
+        """A second press takes the rating back."""
+        if (chosen := self._chosen) and (run := self._results.run):
+            position, example, result = chosen
+            self._notes.rate(example, result, None if self._results.ratings[position] is good else good)
+            self._count(self._notes.ratings(run))
+            self._mark()
+
+    def _count(self, ratings: Ratings) -> None:
+        self._results.rate(ratings)
+        run, version = self._results.run, self._version
+        text = rating_summary(run, ratings, version.settings.task == "judge") if run and version else ""
+        self.tally.value = say("rated", text) if text else ""
+        show(self.tally, bool(text))
+
+    def _correct(self) -> None:
+        if not ((chosen := self._chosen) and (run := self._results.run) and (version := self._version)):
+            return
+        _, example, result = chosen
+        target = (self.label.value or "") if version.settings.labels else self.target.value.strip()
+        if target == cell_text(example.get("target")):
+            self.notice.tell("That is the target already. Change it first.")
+            return
+        scored_again(result, example | {"target": target}, run.metric)  # refuses what its metric cannot read
+        self._notes.correct(version.data, example, target)
+        self._on_corrected()
+        self.notice.tell("Corrected, for every version and later run. Your own file is not changed.")
+
+
+def _judged(rubric: str, example: Row, result: Result) -> str:
+    if not rubric or result.answer is None or result.status != "ok" or result.score is None:
+        return ""
+    prompt, fields = case(rubric, result.answer, example)
+    return _html.folded(
+        f"The judge said {'yes' if result.score else 'no'}", say("text", prompt.render(fields))
+    )
+
+
+def rating_summary(run: wb.Run, ratings: Ratings, judged: bool) -> str:
+    """A person's ratings in a sentence and, if a model judged the run, how far it agrees with them."""
+    if all(rating is None for rating in ratings):
+        lenient = "The judge passed every answer, as small models tend to. " * (run.score == 1)
+        return f"{lenient}Click a row and rate its answer, to see whether the judge agrees with you." * judged
+    good, bad = ratings.count(True), ratings.count(False)
+    rated = f"You rated {good:,} good and {bad:,} bad"
+    if judged:
+        return f"{rated}. {wb.agreement(run, ratings)}"
+    low, high = stats.wilson(good, good + bad)
+    return f"{rated}: {good / (good + bad):.0%} good (95% interval {low:.0%} to {high:.0%})."

@@ -1,0 +1,87 @@
+"""The fold that chooses a technique: selector, order, calibration, reasoning and votes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as w
+import pandas as pd
+
+import workbench as wb
+from workbench import tuning
+from workbench.tuning.settings import MAX_VOTES, ORDERS, REASONING, SELECTORS, WORKING
+from workbench.widgets.core.parts import Part, column, field, row, say, show
+from workbench.widgets.playground.tasks import Settings, solver_task
+
+
+class TechniquePicker(Part):
+    """Controls that the task cannot use are hidden, and count as unset. `on_change` follows every edit."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        super().__init__("technique")
+        self.selector = field("Selector", w.Dropdown(options=_menu(SELECTORS)), "grow")
+        self.order = field("Order", w.Dropdown(options=_menu(ORDERS)), "grow")
+        self.reasoning = field("Reasoning", w.Dropdown(options=_menu(REASONING)), "grow")
+        self.calibrate = field("Calibration", w.Dropdown(options=[("Off", False), ("On", True)]), "grow")
+        self.votes = field("Votes", w.BoundedIntText(1, min=1, max=MAX_VOTES), "number")
+        self._hint, self._task = w.HTML(), "label"
+        self._with_shots: tuple[str, ...] = ()
+        controls = row(self.selector, self.order, self.reasoning, self.calibrate, self.votes)
+        self.fold = w.Accordion([column(controls, self._hint)], titles=["Technique"])
+        self.children = (self.fold, self.notice)
+        self.watch(on_change, *controls.children)
+
+    @property
+    def picks(self) -> bool:
+        """Whether a label is picked directly, with no text to generate."""
+        return self._task == "label" and self.reasoning.value == "direct"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The fields of `Settings` that are set here."""
+        return {
+            "selector": self.selector.value,
+            "order": self.order.value,
+            "reasoning": self.reasoning.value,
+            "calibrate": self.calibrate.value and self.picks,
+            "votes": 1 if self.picks else self.votes.value,
+        }
+
+    def offer(self, task: str, pool: pd.DataFrame) -> None:
+        """List what `task` supports. A model that cannot calibrate says so in the preview."""
+        self._task = solver_task(task)
+        choices = tuning.choices(None, pool, self._task)
+        self._with_shots = choices.with_shots
+        with self.muted():
+            for control, menu in ((self.selector, choices.selectors), (self.reasoning, choices.reasoning)):
+                kept = control.value if control.value in menu else next(iter(menu))
+                control.options = _menu(menu)
+                control.value = kept
+
+    def load(self, settings: Settings | tuning.Settings) -> None:
+        """Set the controls, without calling `on_change`."""
+        with self.muted():
+            for name in self.options:
+                getattr(self, name).value = getattr(settings, name)
+
+    def describe(self, shots: int) -> None:
+        """Bring the title, the hint and the choice of controls up to date."""
+        show(self.calibrate, self.picks)
+        show(self.votes, not self.picks)
+        named = tuning.Settings(self._task, wb.Prompt(), shots=shots, **self.options).name
+        self.fold.titles = [f"Technique: {named}"]
+        method = self.reasoning.value
+        if method != "direct" and method not in self._with_shots:
+            hint = f"No demonstration has a {WORKING[method]} column to show, so keep Shots at 0."
+        elif not shots:
+            hint = "The selector and the order apply to demonstrations: raise Shots to use them."
+        elif self.picks:
+            hint = (
+                "Calibration divides out the prompt's lean towards each label. It needs a model that scores."
+            )
+        else:
+            hint = "Each vote is one more sampled answer, and the commonest wins."
+        self._hint.value = say("quiet", hint)
+
+
+def _menu(titles: dict[str, str]) -> list[tuple[str, str]]:
+    return [(title, name) for name, title in titles.items()]

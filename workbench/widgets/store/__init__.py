@@ -1,0 +1,1 @@
+"""What the panels keep on disk: versions, notes and labels. Nothing here draws."""

@@ -1,0 +1,220 @@
+"""Saved versions: a numbered folder for each, holding its settings and its run."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import workbench as wb
+from workbench import paths
+from workbench.evaluation.files import replacing
+from workbench.evaluation.stored import load_table, save_table
+from workbench.routing.metrics import REFERENCE
+from workbench.widgets.playground.tasks import TASKS, Settings
+from workbench.widgets.store.notes import Notes
+from workbench.widgets.views.troubles import Troubles
+
+KIND, FORMAT = "workbench playground version", 3
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError)
+
+
+@dataclass(frozen=True, repr=False)
+class Version:
+    """One run of the Playground, with what made it. `items_key` is equal where the items were.
+
+    `setup` is Python that makes its models, where that is known. It is only ever shown.
+    `data_key` is the `key` of its `Data`, which formats 1 and 2 lack. `scored` items have a score.
+    """
+
+    folder: Path
+    settings: Settings
+    model: str
+    data: str
+    items_key: str
+    saved: str
+    score: str
+    finished: int
+    recorded: bool
+    setup: str = ""
+    data_key: str = ""
+    scored: int = 0
+    troubles: Troubles = Troubles()  # noqa: RUF009 (it is frozen)
+
+    @property
+    def number(self) -> int:
+        return int(self.folder.name)
+
+    @property
+    def name(self) -> str:
+        return f"v{self.number}"
+
+    @property
+    def outstanding(self) -> int:
+        """How many items another run could still finish or mend."""
+        return self.settings.items - self.finished + self.troubles.mendable
+
+    @property
+    def complete(self) -> bool:
+        return not self.outstanding
+
+    @cached_property
+    def run(self) -> wb.Run:
+        """Every prompt and reply. It is read when first needed."""
+        return replace(wb.load_run(self.folder / "run.json"), name=self.name)
+
+    @property
+    def examples(self) -> pd.DataFrame:
+        """The run's rows, with the targets as they are corrected now."""
+        saved = self.run.examples
+        rows, changed = Notes(self.folder.parent).corrected(self.data, saved)
+        if changed and self.settings.task == "similarity" and "target" in saved:
+            from_target = saved[REFERENCE] == saved["target"].astype(str).str.strip()
+            return rows.assign(**{REFERENCE: saved[REFERENCE].mask(from_target, rows["target"])})
+        return rows
+
+    @cached_property
+    def pool(self) -> pd.DataFrame | None:
+        """The rows that its demonstrations were chosen from. None if it had no shots, or is of format 1."""
+        path = self.folder / "pool.json"
+        return load_table(path) if path.is_file() else None
+
+    def __repr__(self) -> str:
+        return f"Version({self.name}: {self.score} on {self.finished:,} items of {self.data})"
+
+
+class VersionStore:
+    """The versions in `folder` (default: `playground` in WORKBENCH_HOME), which kernels may share."""
+
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = paths.home() / "playground" if folder is None else Path(folder).expanduser()
+
+    def save(
+        self,
+        settings: Settings,
+        model: str,
+        data: str,
+        run: wb.Run,
+        *,
+        pool: pd.DataFrame | None = None,
+        setup: str = "",
+        data_key: str = "",
+        completing: Version | None = None,
+    ) -> Version:
+        """Save `run` as a new version, or in the place of the unfinished one that it is `completing`."""
+        version = Version(
+            completing.folder if completing else self._claim(),
+            settings,
+            model,
+            data,
+            items_key=items_key(run),
+            saved=datetime.now(UTC).isoformat(timespec="seconds"),
+            score=run.format(run.score),
+            finished=len(run) - run.counts.get("unfinished", 0),
+            recorded=run.recorded,
+            setup=setup,
+            data_key=data_key,
+            **_tally(run),
+        )
+        if pool is not None and settings.shots:
+            save_table(pool, version.folder / "pool.json")
+        replace(run, name=version.name).save(version.folder / "run.json")
+        stored = {"kind": KIND, "format": FORMAT} | asdict(version)
+        del stored["folder"]
+        with replacing(version.folder / "version.json") as draft:  # last: with it, the version exists
+            draft.write_text(json.dumps(stored, indent=1), encoding="utf-8")
+        return version
+
+    def load(self) -> tuple[list[Version], list[str]]:
+        """The versions, oldest first, and a sentence for each file that had to be skipped."""
+        versions, skipped = [], []
+        for folder in self._folders():
+            path = folder / "version.json"
+            try:
+                versions.append(_read(path))
+            except FileNotFoundError:
+                continue  # another kernel is writing it, or died while it did
+            except wb.SetupError as error:
+                skipped.append(f"Skipped {path}: {error}")
+            except _DAMAGE:
+                skipped.append(f"Skipped {path}: it is damaged. Delete its folder, or restore it.")
+        return versions, skipped
+
+    def _folders(self) -> list[Path]:
+        numbered = (path for path in self.folder.glob("*") if path.name.isdecimal())
+        return sorted(numbered, key=lambda path: int(path.name))
+
+    def _claim(self) -> Path:
+        """The next number's folder. Only one kernel can create it, so none overwrites another."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        numbers = count(max((int(path.name) for path in self._folders()), default=0) + 1)
+        while True:
+            folder = self.folder / f"{next(numbers):04}"
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+            return folder
+
+
+def items_key(run: wb.Run) -> str:
+    inputs = json.dumps([str(text) for text in run.examples["input"]])
+    return hashlib.sha256(inputs.encode()).hexdigest()[:16]
+
+
+def _tally(run: wb.Run) -> dict[str, Any]:
+    return {"scored": run.items, "troubles": Troubles.of(run)}
+
+
+@lru_cache(maxsize=4096)
+def _tally_of_file(path: Path, written: int) -> dict[str, Any]:
+    """What formats 1 and 2 say only in their run. A damaged run is named when its version is opened."""
+    with suppress(*_DAMAGE):
+        return _tally(wb.load_run(path))
+    return {"scored": 0, "troubles": Troubles()}
+
+
+def load_version(folder: str | Path) -> Version:
+    """The version that was saved in `folder`, such as `playground/0007`."""
+    path = Path(folder).expanduser() / "version.json"
+    try:
+        return _read(path)
+    except wb.SetupError as error:
+        raise wb.SetupError(f"Cannot open {path}: {error}") from None
+    except _DAMAGE as error:
+        raise wb.SetupError(f"{path} is missing or damaged. Name the folder of a saved version.") from error
+
+
+def _read(path: Path) -> Version:
+    stored = json.loads(path.read_bytes())
+    if stored["kind"] != KIND:
+        raise KeyError("kind")
+    if stored["format"] > FORMAT:
+        raise wb.SetupError(f"a newer workbench saved it (format {stored['format']}). Upgrade to open it.")
+    if not (run := path.parent / "run.json").is_file():
+        raise KeyError("run")
+    if stored["format"] < 3:
+        stored = {"setup": "", "data_key": ""} | stored | _tally_of_file(run, run.stat().st_mtime_ns)
+    else:
+        stored["troubles"] = Troubles(**stored["troubles"])
+    given = stored["settings"]  # what format 1 lacks keeps its default
+    settings = Settings(**given | {"prompt": wb.Prompt(**given["prompt"]), "labels": tuple(given["labels"])})
+    version = Version(path.parent, settings, *(stored[field.name] for field in fields(Version)[2:]))
+    for record in (version, version.troubles, settings, settings.prompt):
+        for field in fields(record):
+            if field.type in (str, int) and type(getattr(record, field.name)) is not field.type:
+                raise TypeError(field.name)
+    if settings.task not in TASKS:
+        raise KeyError("task")
+    try:
+        settings.technique  # noqa: B018 (making it checks its fields)
+    except wb.SetupError as error:
+        raise KeyError("technique") from error
+    datetime.fromisoformat(version.saved)
+    return version

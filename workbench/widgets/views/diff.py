@@ -1,0 +1,75 @@
+"""What changed from one version to another."""
+
+import re
+from difflib import SequenceMatcher
+
+from workbench import _html
+from workbench.tuning.settings import ORDERS, REASONING, SELECTORS
+from workbench.widgets.core.parts import div, say
+from workbench.widgets.playground.tasks import TASKS
+from workbench.widgets.store.versions import Version
+
+MOST_WORDS = 4000
+"""Matching takes quadratic time, so longer texts are matched by line."""
+
+
+def text_diff(before: str, after: str) -> str:
+    """
+    >>> text_diff("Label the <text>.", "Route the <text>.")
+    '<del>Label</del><ins>Route</ins> the &lt;text&gt;.'
+    """
+    old, new = (re.findall(r"\w+|\s+|.", text) for text in (before, after))
+    if len(old) + len(new) > MOST_WORDS:
+        old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    pieces = []
+    for change, i, j, k, m in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
+        gone, come = _html.text("".join(old[i:j])), _html.text("".join(new[k:m]))
+        pieces.append(come if change == "equal" else _struck(gone, come))
+    return "".join(pieces)
+
+
+def version_diff(a: Version, b: Version) -> str:
+    """HTML: each text of the prompt that differs, and then each other setting that does."""
+    parts = []
+    for title, name in (
+        ("System message", "system"),
+        ("Instruction", "instruction"),
+        ("Template", "template"),
+    ):
+        before, after = getattr(a.settings.prompt, name), getattr(b.settings.prompt, name)
+        if before != after:
+            parts.append(div("", say("label", title), div("text", text_diff(before, after))))
+    if a.settings.rubric != b.settings.rubric:
+        rubrics = text_diff(a.settings.rubric, b.settings.rubric)
+        parts.append(div("", say("label", "Rubric"), div("text", rubrics)))
+    for (title, before), after in zip(_knobs(a).items(), _knobs(b).values(), strict=True):
+        if before != after:
+            change = div("", f"<del>{_html.text(before)}</del> → <ins>{_html.text(after)}</ins>")
+            parts.append(div("change", say("label", title), change))
+    return div("stack diff", *parts or [say("quiet", "The prompts and settings are the same.")])
+
+
+def _struck(gone: str, come: str) -> str:
+    return f"<del>{gone}</del>" * bool(gone) + f"<ins>{come}</ins>" * bool(come)
+
+
+def _knobs(version: Version) -> dict[str, object]:
+    settings = version.settings
+    return {
+        "Shots": settings.shots,
+        "Seed": settings.seed,
+        "Selector": SELECTORS[settings.selector],
+        "Order": ORDERS[settings.order],
+        "Reasoning": REASONING[settings.reasoning],
+        "Calibration": "On" if settings.calibrate else "Off",
+        "Votes": settings.votes,
+        "Judge": settings.judge or "none",
+        "Send as": settings.prompt.format,
+        "Separator": repr(settings.prompt.separator),
+        "Task": TASKS[settings.task],
+        "Labels": ", ".join(settings.labels) or "none",
+        "Reply tokens": settings.max_tokens,
+        "Items": settings.items,
+        "Model": version.model,
+        "Data": version.data,
+    }

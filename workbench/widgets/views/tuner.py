@@ -1,0 +1,164 @@
+"""The Tune button: a live leaderboard, the verdict, and the recipe to download."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as w
+import pandas as pd
+
+from workbench import _html
+from workbench.items import rows_of
+from workbench.tuning import Tuned, tune
+from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
+from workbench.widgets.core.browser import Download
+from workbench.widgets.core.jobs import Job, JobRunner
+from workbench.widgets.core.parts import Outcome, Part, column, count, div, field, row, say, show
+from workbench.widgets.views.comparison_view import TONES, scale
+from workbench.widgets.views.tuning_view import TuningView
+
+TOP = 12
+STATES = {"chosen": "pill good", "leading": "pill good", "racing": "pill plain", "out": "quiet"}
+HINT = "Tune tries techniques on one part of your rows, and tests the best against your prompt on another."
+
+
+class Tuner(Part):
+    """`source()` gives (model, examples, prompt), and may add a dict of more arguments for `wb.tune`.
+
+    `result` is the last search's, and `on_result` gets it too. Call `outdate` when the source changes,
+    and `follow` when its data does.
+    """
+
+    def __init__(
+        self,
+        source: Callable[[], tuple[Any, ...]],
+        on_result: Callable[[Tuned], None] | None = None,
+        max_calls: int = USUAL_CALLS,
+    ) -> None:
+        super().__init__("tuner")
+        self._source, self._on_result = source, on_result
+        self.result: Tuned | None = None
+        self._data = self._searched = ""
+        calls = w.BoundedIntText(max_calls, min=LEAST_CALLS, max=10**6, step=100)
+        self.max_calls = field("Most calls", calls, "inline", "max_calls")
+        calls.layout.width = "160px"
+        self.fixed = w.Checkbox(
+            description="Same examples for every item", indent=False, layout={"width": "auto"}
+        )
+        self.runner = JobRunner("Tune", self._prepare)
+        self.verdict, self.board, self.details = Outcome(), Outcome(HINT), Outcome()
+        self.plot = TuningView()
+        self.download = Download()
+        self.download_button = self.button("Download recipe", self._download)
+        self._usage = w.HTML()
+        self._take_away = row(self.download_button, self._usage, self.download, classes="level")
+        show(self._take_away, False)
+        setup = row(self.max_calls, self.fixed, classes="level")
+        self._found = column(self.verdict, self._take_away, self.board, self.plot, self.details)
+        self.children = (setup, self.runner, self._found, self.notice)
+        self.watch(self.outdate, self.max_calls, self.fixed)
+
+    def outdate(self) -> None:
+        """Fade what is on show, since it no longer matches the controls."""
+        for outcome in (self.verdict, self.board, self.details):
+            outcome.outdate()
+
+    def follow(self, data: str) -> None:
+        """Show a search and its recipe only while `data`, a key, is the data that it ran on."""
+        self._data = data
+        show(self._found, self._searched in ("", data))
+
+    def _prepare(self) -> Job:
+        model, examples, prompt, *more = self._source()
+        if self._searched != self._data:
+            self.plot.show(None)
+            self._searched, self.result = self._data, None
+            for outcome in (self.verdict, self.board, self.details):
+                outcome.clear()
+            show(self._take_away, False)
+            show(self._found, True)
+        verdict, board, details = (outcome.drawer() for outcome in (self.verdict, self.board, self.details))
+        options: dict[str, Any] = {
+            "max_calls": self.max_calls.value,
+            "fixed": self.fixed.value,
+            **dict(*more),
+        }
+        options |= {"progress": self.runner.progress, "on_board": lambda trials: board(_board(trials))}
+        self.verdict.add_class("wb-stale")
+        self.details.add_class("wb-stale")
+
+        def job() -> str | None:
+            self.result = result = tune(model, examples, prompt=prompt, **options)
+            board(_board(result.trials))
+            verdict(_verdict(result))
+            self.plot.show(result)
+            details(_details(result))
+            self._usage.value = say("quiet", f"Use it anywhere: {result.recipe.usage}")
+            show(self._take_away, True)
+            if self._on_result:
+                self._on_result(result)
+            return result.stopped
+
+        return job
+
+    def _download(self) -> None:
+        if self.result is not None:
+            self.download.offer("recipe.json", self.result.recipe.to_bytes())
+
+
+def _grid(header: list[str], cells: list[str]) -> str:
+    return div("intervals board", *(say("label", title) for title in header), *cells)
+
+
+def _board(trials: pd.DataFrame) -> str:
+    """The first few, and the user's prompt wherever it ranks."""
+    cells = []
+    for place, trial in enumerate(rows_of(trials), 1):
+        if place <= TOP or trial["candidate"].endswith(" prompt"):
+            percent = trial["settings"].task not in ("f1", "json")
+            told = say("quiet", trial["instruction"]) if ", instruction " in trial["candidate"] else ""
+            cells += [
+                say("share", place),
+                div("", say("entry target" if place == 1 else "entry", trial["candidate"]), told),
+                say("share", f"{trial['tokens']:,}"),
+                say("share", trial["items"]),
+                scale(trial["score"], trial["low"], trial["high"]),
+                say("share", format(trial["score"], ".0%" if percent else ".2f")),
+                say(STATES[trial["state"]], trial["state"]),
+            ]
+    remark = f"{count(len(trials), 'candidate')}, with 95% intervals. These scores flatter the winner."
+    header = ["", "Candidate", "Tokens an item", "Rows", "Score in the search", "", ""]
+    return div("stack", _grid(header, cells), say("quiet", remark))
+
+
+def _verdict(result: Tuned) -> str:
+    cells = []
+    for tested in rows_of(result.table):
+        name, outcome = tested["run"], tested["outcome"]
+        cells += [
+            div(""),
+            say("name" if outcome else "name target", name),
+            say("share", f"{tested['tokens']:,}"),
+            say("share", result.runs[name].format(tested["score"])),
+            scale(tested["score"], tested["low"], tested["high"]),
+            say("share", result.gain(name) if outcome else ""),
+            say(f"pill {TONES[outcome]}", outcome) if outcome else div(""),
+        ]
+    header = ["", "On unseen rows", "Tokens an item", "Score", "", "Winner's lead", "The winner is"]
+    tone = "odd" if result.test_run is None else TONES.get(result.outcome, "plain")
+    return div(
+        "stack",
+        say(f"verdict {tone}", result.verdict),
+        *(say("", finding) for finding in result.findings),
+        _grid(header, cells) if cells else "",
+    )
+
+
+def _details(result: Tuned) -> str:
+    return div(
+        "stack",
+        *(say("quiet", note) for note in result.notes),
+        _html.folded(
+            "The winner as code, where train is the recipe's .pool",
+            say("text", result.recipe.settings.code()),
+        ),
+    )
