@@ -10,7 +10,7 @@ from pdfs import pdf
 from workbench.errors import SetupError, Stopped
 from workbench.evidence import Passage
 from workbench.models import scope
-from workbench.retrieval import corpus as documents
+from workbench.retrieval import corpus as reader
 from workbench.retrieval import cutting, files, formats
 from workbench.retrieval.corpus import read_corpus
 from workbench.retrieval.passages import sentences
@@ -229,7 +229,7 @@ def test_limits(tmp_path, monkeypatch):
         monkeypatch.setattr(files, name, 2)
         with pytest.raises(SetupError, match=f"{things}, and the limit is 2"):
             read_corpus(tmp_path)
-    for module in (documents, cutting):
+    for module in (reader, cutting):
         monkeypatch.setattr(module, "MAX_PASSAGES", 2)
     for source in (itertools.repeat("Endless."), ["It rains. " * 13]):
         with pytest.raises(SetupError, match="the limit is 2"):

@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 
 from workbench.errors import SetupError
-from workbench.evaluation import compare
+from workbench.evaluation.compare import compare, matched
 from workbench.evaluation.files import writing
 from workbench.evaluation.run import Result, Run
 from workbench.items import cell_text, rows_of
@@ -58,7 +58,7 @@ def side_by_side(runs: Sequence[Run]) -> list[list[Result | None]]:
     """For each row of the first run, its result in every run. Rows are matched as `compare` matches them."""
     first, rows = runs[0], list[list[Result | None]]([result] for result in runs[0].results)
     for run in runs[1:]:
-        shared = dict(compare.matched(first, run)[0])
+        shared = dict(matched(first, run)[0])
         for position, row in enumerate(rows):
             row.append(run.results[shared[position]] if position in shared else None)
     return rows
@@ -128,7 +128,7 @@ def _verdicts(runs: Sequence[Run]) -> list[str]:
     if len(runs) < 2:
         return []
     try:
-        pairs = compare.compare(runs).pairs
+        pairs = compare(runs).pairs
     except SetupError as error:
         return [_tag("p", f"The runs were not tested against each other. {error}", "verdict")]
     tones = {"better": "good", "worse": "bad", "withheld": "odd"}

@@ -23,8 +23,8 @@ from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.selection._space import Embed
 from workbench.solvers import Answer
-from workbench.tuning import export as exporting
 from workbench.tuning.adapters import worked
+from workbench.tuning.export import Export, export
 from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
 from workbench.tuning.settings import EMBEDDED, FIXED, PER_ITEM, WORKING, Settings
 from workbench.tuning.splitting import columns_shown
@@ -121,12 +121,10 @@ class Recipe:
         made = pd.DataFrame(rows, columns=["answer", "status", "error"], dtype=object).astype({"status": str})
         return made if made["error"].any() else made.drop(columns="error")
 
-    def export(self, model: Model | None = None) -> exporting.Export:
+    def export(self, model: Model | None = None) -> Export:
         """The prompt as chat messages and as code for the bare `openai` client, for its model or another."""
         model = model or self._model
-        return exporting.export(
-            self.settings, self.pool, origin_of(model) if model else self.model_origin, model
-        )
+        return export(self.settings, self.pool, origin_of(model) if model else self.model_origin, model)
 
     def to_bytes(self) -> bytes:
         """The file: JSON, with one line for each example."""
