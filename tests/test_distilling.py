@@ -68,7 +68,7 @@ def test_bad_input_is_refused_before_the_teacher_is_asked():
     agent, game = teacher(), agents.shop()
     for asked, options, message in [
         (agent, {"trainer": training.fine_tune}, "no gradients"),
-        (agent, {"format": "standard"}, "Choose 'react'"),
+        (agent, {"format": "standard"}, "Choose from react"),
         (agent, {"threshold": "high"}, "threshold="),
         (agents.act(agent.model, agent.task), {}, "needs thoughts"),
         (agents.react(agent.model, game), {"format": "cot"}, "won by actions"),

@@ -10,7 +10,18 @@ import workbench as wb
 
 PACKAGE = Path(wb.__file__).parent
 LAYERS = [
-    {"errors", "paths", "markup", "items", "evidence", "answers", "thoughts", "normalizing", "calibration"},
+    {
+        "errors",
+        "_arguments",
+        "paths",
+        "_html",
+        "items",
+        "evidence",
+        "answers",
+        "thoughts",
+        "normalizing",
+        "calibration",
+    },
     {"models", "datasets"},
     {"prompts", "demos", "solvers", "evaluation", "plots", "lessons"},
     {"biases", "instructions", "selection", "reasoning", "search", "retrieval"}

@@ -11,7 +11,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evaluation.metrics import label_key
 from workbench.items import require_columns, rows_of
 from workbench.selection._pool import distinct

@@ -1,7 +1,5 @@
 """What can go wrong, sorted by what a run should do about it."""
 
-from numbers import Integral
-
 
 class SetupError(ValueError):
     """Every item would fail alike (a missing key, a dead server, a misspelt field), so a run ends."""
@@ -29,8 +27,3 @@ class BudgetSpent(Stopped):
 
 class DownloadNeeded(Stopped):
     """A call needs weights that are not on this machine, in a job that must ask before it downloads."""
-
-
-def check_count(name: str, value: object, least: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise SetupError(f"{name}={value!r} is not valid: it must be a whole number, {least} or more.")

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench import _html
+from workbench._arguments import check_choice
 from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import PromptTooLong, SetupError
 from workbench.items import Item, Row, as_item, cell_text, gives_answer_away, rows_of
@@ -126,8 +127,7 @@ class Prompt:
         for part in ("template", "instruction", "system", "separator"):
             if not isinstance(value := getattr(self, part), str):
                 raise SetupError(f'{part}={value!r:.60} is not text. Pass a string, or "" for none.')
-        if self.format not in ("auto", "chat", "raw"):
-            raise SetupError(f"format={self.format!r} is not valid. Choose 'auto', 'chat' or 'raw'.")
+        check_choice("format", self.format, ("auto", "chat", "raw"))
         if not _fields(self._question) and (doubled := self._doubled):
             raise SetupError(f"The template never shows the model an item. {_both_spellings(doubled[0])}")
         if not _fields(self._question):

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import get_args
 
+from workbench._arguments import check_count
 from workbench.agents.actions import parse_action, parse_reply, without_open_input
 from workbench.agents.environments.base import Task, Thoughts, check_task
 from workbench.agents.episode import THINK, Episode, is_thought
 from workbench.agents.transcript import Transcript
 from workbench.demos import demonstrations
-from workbench.errors import PromptTooLong, SetupError, check_count
+from workbench.errors import PromptTooLong, SetupError
 from workbench.evidence import Step
 from workbench.items import Item, as_item
 from workbench.models import scope

@@ -5,6 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
+from workbench._arguments import check
 from workbench.datasets import targets
 from workbench.datasets.columns import guess_input, guess_target, name_key
 from workbench.datasets.provenance import facts, noting, row_key
@@ -30,8 +31,7 @@ def read_examples(
             input target   ID
     0  It crashed    bug  007
     """
-    if decimal not in (None, ",", "."):
-        raise ValueError(f'decimal={decimal!r} is not valid. Pass "," or ".".')
+    check("decimal", decimal, decimal in (None, ",", "."), '"," or "."')
     return examples_of(*read_named_table(source, sheet, encoding), input, target, decimal)
 
 

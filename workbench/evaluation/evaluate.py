@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench._progress import Progress as Progress
 from workbench._progress import reporting as reporting
 from workbench.errors import BudgetSpent, DownloadNeeded, SetupError, Stopped
@@ -54,8 +55,7 @@ def evaluate(
         )
     if not callable(solver):
         raise SetupError(f"{solver!r:.60} is not a solver. Build one with wb.classify or wb.answer.")
-    if not isinstance(workers, int) or workers < 1:
-        raise SetupError(f"workers={workers!r} is not valid: it must be 1 or more.")
+    check_count("workers", workers)
     if metric is None and "target" in examples:
         metric = "label" if hasattr(solver, "labels") else "exact"
     metric_name, function = (None, None) if metric is None else metrics.resolve(metric)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evaluation import stats
 from workbench.evaluation.run import Run
 from workbench.items import Item, Row, as_item, cell_text

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from workbench._arguments import invalid
 from workbench.errors import SetupError
 from workbench.items import cell_text
 from workbench.models import cache, calls, scope
@@ -116,10 +117,7 @@ class LocalEmbedder(Embedder):
         self._files = Files.named(str(name), revision)
         self._prompts = dict(prompts) if isinstance(prompts, Mapping) else {}
         if prompts and not (self._prompts and self._prompts.keys() <= {"query", "document"}):
-            raise SetupError(
-                f"prompts={prompts!r:.80} is not valid. "
-                "Write {'query': 'query: ', 'document': 'passage: '}."
-            )
+            raise invalid("prompts", prompts, "Write {'query': 'query: ', 'document': 'passage: '}.")
 
     @property
     def _identity(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from workbench._arguments import check
 from workbench.errors import BudgetSpent, SetupError
 from workbench.models import scope
 
@@ -64,8 +65,7 @@ class Budget:
 def budget(calls: int | None = None, tokens: int | None = None, usd: float | None = None) -> Iterator[Budget]:
     """Cap the model calls inside a `with` block, on all of its threads. With no cap, it only counts."""
     for name, cap in {"calls": calls, "tokens": tokens, "usd": usd}.items():
-        if cap is not None and not cap >= 0:
-            raise SetupError(f"{name}={cap!r} is not a valid cap: it must be 0 or more.")
+        check(name, cap, cap is None or cap >= 0, "0 or more")
     caps = Budget(calls, tokens, usd)
     with scope.changed(budgets=(*scope.current().budgets, caps)):
         yield caps

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.demos import Demos, demonstrations
-from workbench.errors import check_count
 from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text
 from workbench.models import scope

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from workbench._arguments import check_positive
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evidence import Step
@@ -17,7 +18,7 @@ from workbench.programs.source import CLOSING, OPENING, extract_code, fenced, wi
 from workbench.prompts import Preview, Prompt
 from workbench.reasoning._cot import continued
 from workbench.solvers.base import Answer, Prompted
-from workbench.tools.base import check_timeout, shortened
+from workbench.tools.base import shortened
 from workbench.tools.sandbox import Execution, run_python
 
 PLAIN_PYTHON = "Use plain Python, without numpy, sympy, fractions, heapq, yield, del or input()."
@@ -38,7 +39,7 @@ class Programmer(Prompted):
     timeout: float
 
     def __post_init__(self) -> None:
-        check_timeout(self.timeout)
+        check_positive("timeout", self.timeout)
 
     def preview(self, item: "str | Item") -> Preview:
         """Exactly what the first call would send for `item`. This makes no call."""

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evaluation import metrics
 from workbench.evaluation.evaluate import Progress, each, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped

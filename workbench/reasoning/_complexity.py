@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_choice, check_count
+from workbench.errors import SetupError
 from workbench.evaluation.run import Run
 from workbench.items import Item, cell_text, require_columns
 from workbench.reasoning._self_consistency import SelfConsistent, vote
@@ -71,8 +72,7 @@ def separate_steps(demos: pd.DataFrame, separator: str) -> pd.DataFrame:
     >>> separate_steps(pd.DataFrame({"rationale": ["It is 1.5.\\nSo 3."]}), "semicolon").rationale[0]
     'It is 1.5; So 3.'
     """
-    if separator not in SEPARATORS:
-        raise SetupError(f"No separator {separator!r}. Choose from: {', '.join(SEPARATORS)}.")
+    check_choice("separator", separator, SEPARATORS)
     require_columns(demos, "demonstrations", "rationale")
 
     def joined(chain: object) -> str:

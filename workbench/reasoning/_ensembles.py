@@ -7,8 +7,9 @@ from itertools import cycle, islice
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.demos import Selector
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.evaluation import metrics
 from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of

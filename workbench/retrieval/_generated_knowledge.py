@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from workbench._arguments import check_choice, check_count
 from workbench.answers.phrases import content_lines, undecorated
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
@@ -139,10 +140,8 @@ def generated_knowledge(
     The model writes the facts by `prompt` and `demos`, unless the item's `column` lists them.
     `statements=0` is the baseline. An answer's `rationale` is the fact that gave it the most support.
     """
-    if not isinstance(statements, int) or statements < 0:
-        raise SetupError(f"statements={statements!r} is not valid: it must be a whole number, 0 or more.")
-    if rule not in ("max", "sum", "product"):
-        raise SetupError(f"rule={rule!r} is not valid. Choose 'max', 'sum' or 'product'.")
+    check_count("statements", statements, least=0)
+    check_choice("rule", rule, ("max", "sum", "product"))
     prompt, question = checked_prompt(model, prompt, demos), checked_prompt(model, question, None)
     model.require("score")
     fixed = None if choices is None else tuple(listed(choices))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.demos import Demos, demonstrations
-from workbench.errors import check_count
 from workbench.evidence import Evidence, Hop, Passage
 from workbench.items import Item
 from workbench.models.base import Model

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.answers import normalize_text
 from workbench.demos import Demos, demonstrations, showing
-from workbench.errors import PromptTooLong, SetupError, check_count
+from workbench.errors import PromptTooLong, SetupError
 from workbench.evidence import Evidence, Passage
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope

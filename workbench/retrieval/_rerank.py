@@ -13,10 +13,11 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from workbench._arguments import check_choice, check_count, invalid
 from workbench.answers import normalize_text
 from workbench.answers.phrases import leads_in
 from workbench.demos import Demos, demonstrations
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.evaluate import Progress
 from workbench.evaluation.trials import checked_rows, score_of
@@ -72,10 +73,7 @@ class Reranker(Reading):
         lines_of(self.prompt)
         numbers = all(isinstance(weight, Real) and math.isfinite(weight) for weight in self.weights.values())
         if not (numbers and any(self.weights.values()) and self.weights.keys() <= set(FACTORS)):
-            raise SetupError(
-                f"weights={self.weights!r:.120} is not valid. "
-                f"Give numbers, not all 0, to: {', '.join(FACTORS)}."
-            )
+            raise invalid("weights", self.weights, f"Give numbers, not all 0, to: {', '.join(FACTORS)}.")
         self.model.require("score")
 
     def _solve(self, item: Item) -> Answer:
@@ -175,8 +173,7 @@ def rerank(
         "noisy_channel": _rerank_factors.NOISY_CHANNEL,
         "product_of_experts": _rerank_factors.EXPERTS,
     }
-    if method not in usual:
-        raise SetupError(f"method={method!r} is not valid. Choose from {', '.join(map(repr, usual))}.")
+    check_choice("method", method, usual)
     if weights is not None and method != "product_of_experts":
         raise SetupError(f"{method} has fixed weights. Leave them out, or pass method='product_of_experts'.")
     prompt, chosen = checked_prompt(model, prompt, demos), dict(usual[method] if weights is None else weights)

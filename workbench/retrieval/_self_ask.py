@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.answers import extract_phrase
 from workbench.demos import Demos, demonstrations
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.evidence import Evidence, Hop
 from workbench.items import Item
 from workbench.models.base import Model

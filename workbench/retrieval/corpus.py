@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.datasets.readers.cells import cell_text
 from workbench.datasets.tables import Source, read_named_table
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.retrieval import files
 from workbench.retrieval.cutting import MAX_PASSAGES, Document, check_limit, corpus_of

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._arguments import check
 from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.models.embeddings import LocalEmbedder, Vectors
@@ -108,8 +109,8 @@ def bm25(corpus: Corpus | Sequence[Passage], *, k1: float = 1.5, b: float = 0.75
     """A retriever that ranks by BM25. A passage with no shared word is no hit."""
     import bm25s
 
-    if not (k1 >= 0 and 0 <= b <= 1):
-        raise SetupError(f"k1={k1!r} and b={b!r} are not valid: k1 is 0 or more, and b from 0 to 1.")
+    check("k1", k1, k1 >= 0, "0 or more")
+    check("b", b, 0 <= b <= 1, "from 0 to 1")
     corpus, scorer = _worded(corpus), bm25s.BM25(k1=k1, b=b)
     numbers: defaultdict[str, int] = defaultdict(lambda: len(numbers))
     numbered = [[numbers[word] for word in words(str(passage))] for passage in corpus]

@@ -9,7 +9,8 @@ import pandas as pd
 import regex
 
 from workbench import _html
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evidence import Passage
 
 Retriever = Callable[[str, int], list[Passage]]

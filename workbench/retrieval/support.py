@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evaluation import Run, evaluate
 from workbench.evaluation.evaluate import Progress
 from workbench.evidence import Evidence

@@ -10,7 +10,8 @@ from configparser import ConfigParser
 from dataclasses import dataclass
 from importlib import import_module
 
-from workbench.errors import ModelError, SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import ModelError, SetupError
 from workbench.evidence import Passage
 from workbench.models import scope
 from workbench.retrieval import fetching

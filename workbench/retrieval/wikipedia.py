@@ -12,7 +12,8 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 from urllib.parse import quote, urljoin
 
-from workbench.errors import ModelError, SetupError, check_count
+from workbench._arguments import check_count, invalid
+from workbench.errors import ModelError, SetupError
 from workbench.evidence import Passage
 from workbench.retrieval import fetching
 from workbench.retrieval.cutting import Document
@@ -133,12 +134,14 @@ def wikipedia(
     `contact` is your own email or web address. Wikimedia asks for one, and it is sent with every request.
     """
     if not (isinstance(contact, str) and contact.strip() and contact.isprintable()):
-        raise SetupError(
-            f"contact={contact!r:.60} is not valid. Wikimedia asks who is calling: give your own email or "
-            "web address, on one line and without control characters."
+        raise invalid(
+            "contact",
+            contact,
+            "Wikimedia asks who is calling: give your own email or "
+            "web address, on one line and without control characters.",
         )
     if not (isinstance(language, str) and re.fullmatch(r"(?i)simple|[a-z]{2,3}(-[a-z]+)*", language)):
-        raise SetupError(f'language={language!r:.40} is not valid. Give a code such as "en" or "de".')
+        raise invalid("language", language, 'Give a code such as "en" or "de".')
     url = f"https://{language.lower()}.wikipedia.org/w/api.php" if url is None else url
     fetching.check_address("url", url)
     check_count("pages", pages)

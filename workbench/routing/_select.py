@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from workbench._arguments import invalid
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
 from workbench.evidence import Step
@@ -70,7 +71,7 @@ NO_PICK = "Routing failure: the reply named no tool, and did not say that none f
 
 def as_tools(tools: Tools) -> tuple[Tool, ...]:
     if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
-        raise SetupError(f"tools={tools!r:.60} is not valid. Pass a list of tools or of typed functions.")
+        raise invalid("tools", tools, "Pass a list of tools or of typed functions.")
     made = tuple(one if isinstance(one, Tool) else tool(one) for one in tools)
     check_names([one.name for one in made])
     return made

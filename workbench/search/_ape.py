@@ -9,7 +9,8 @@ from typing import Literal
 
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evaluation import compare, evaluate, metrics
 from workbench.evaluation.evaluate import Progress, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped

@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Sequence
 
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_choice, check_count
+from workbench.errors import SetupError
 from workbench.evaluation.evaluate import Progress, each
 from workbench.items import rows_of
 from workbench.selection._pool import distinct
@@ -64,8 +65,7 @@ def active_prompt(
 
     `measure` is `entropy`, `disagreement`, or `variance` for numbers. No target is read.
     """
-    if measure not in MEASURES:
-        raise SetupError(f"No measure {measure!r}. Choose from: {', '.join(MEASURES)}.")
+    check_choice("measure", measure, MEASURES)
     not_numbers = SetupError(
         "Variance needs answers that are numbers. Give the solver parse=wb.answers.extract_number, "
         "or choose measure='entropy'."

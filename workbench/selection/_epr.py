@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models import scope

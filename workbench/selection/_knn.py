@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check, check_count
 from workbench.items import Item
 from workbench.models.embeddings import Vectors
 from workbench.selection._pool import Pool
@@ -62,7 +62,6 @@ def mmr(
     embedder: Embed | None = None,
 ) -> Mixed:
     """For each item, `k` of its nearest `candidates`, unlike each other. `diversity=0` is `nearest`."""
-    if not 0 <= diversity <= 1:
-        raise SetupError(f"diversity={diversity!r} is not valid: it must be from 0 to 1.")
+    check("diversity", diversity, 0 <= diversity <= 1, "from 0 to 1")
     check_count("candidates", candidates)
     return Mixed(Pool(pool), k, embedder, diversity, candidates)

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_choice, check_count
+from workbench.errors import SetupError
 from workbench.evaluation import evaluate
 from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.run import Run
@@ -136,8 +137,7 @@ def rank_orders(
     progress: bool | Progress = True,
 ) -> pd.DataFrame:
     """Each `order` with its `global` and `local` entropy on one probe set, the highest `by` first."""
-    if by not in ("global", "local"):
-        raise SetupError(f"by={by!r} is not valid. Choose 'global' or 'local'.")
+    check_choice("by", by, ("global", "local"))
     require_probs(solver)
     arranged = _arranged(demos, n, seed)
     if probes is None:

@@ -7,8 +7,9 @@ from itertools import islice
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.demos import LEFT_OUT, fields_in_use, is_itself, likely_fields, unanswered
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.items import Item, as_item, item_key, item_keys, require_columns
 from workbench.models import scope
 

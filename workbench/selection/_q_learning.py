@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import SetupError
 from workbench.evaluation import evaluate
 from workbench.evaluation.evaluate import Progress, each
 from workbench.items import fingerprint, require_columns, rows_of

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import calibration
+from workbench._arguments import check_choice
 from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import ModelError, SetupError
 from workbench.items import Item, Row, as_item, cell_text
@@ -179,10 +180,7 @@ def classify(
     spellings = Counter(name.casefold() for name in names)
     if twins := [name for name in names if spellings[name.casefold()] > 1]:
         raise SetupError(f"These labels differ only in letter case: {twins}. Spell each label one way.")
-    if method not in ("auto", "scores", "top_logprobs", "text"):
-        raise SetupError(
-            f"method={method!r} is not valid. Choose 'auto', 'scores', 'top_logprobs' or 'text'."
-        )
+    check_choice("method", method, ("auto", "scores", "top_logprobs", "text"))
     if prompt.reasons_first and (calibrate or method in ("scores", "top_logprobs")):
         raise SetupError(
             f"The reply {prompt.reply_template!r:.60} gives a reason before its label, so labels cannot be "

@@ -2,15 +2,14 @@
 
 import asyncio
 import inspect
-import math
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from numbers import Real
 from typing import Any
 
 from workbench import _html
+from workbench._arguments import check_positive
 from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.models import scope
@@ -116,7 +115,7 @@ def tool(
     ('haha', 'hahaha')
     """
     if timeout is not None:
-        check_timeout(timeout)
+        check_positive("timeout", timeout)
     if isinstance(function, Tool):
         name, description = name or function.name, description or function.description
         return replace(function, name=name, description=description, timeout=timeout)
@@ -157,11 +156,6 @@ def _without_field(parameter: inspect.Parameter) -> inspect.Parameter:
     field = parameter.default
     default = parameter.empty if field.is_required() else field.get_default(call_default_factory=True)
     return parameter.replace(default=default)
-
-
-def check_timeout(timeout: float) -> None:
-    if not isinstance(timeout, Real) or not 0 < float(timeout) < math.inf:
-        raise SetupError(f"timeout={timeout!r:.40} is not valid. Pass a number of seconds above 0.")
 
 
 def shortened(text: str, limit: int = LONGEST_OBSERVATION) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.demos import Demos
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Prompt

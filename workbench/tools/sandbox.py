@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from workbench import _html
+from workbench._arguments import check_positive
 from workbench.errors import SetupError
 from workbench.models import scope
-from workbench.tools.base import check_timeout, shortened
+from workbench.tools.base import shortened
 from workbench.tools.subset import advice
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def run_python(code: str, timeout: float = 5) -> Execution:
     >>> run_python("sum(range(5))"), run_python("import heapq").unsupported
     (Execution(value=10), True)
     """
-    check_timeout(timeout)
+    check_positive("timeout", timeout)
     if not isinstance(code, str):
         raise SetupError(f"The code must be text, not {type(code).__name__}.")
     scope.current().check()

@@ -17,6 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench import _html
+from workbench._arguments import check_count, invalid
 from workbench.errors import SetupError
 from workbench.evaluation.evaluate import Progress
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
@@ -29,7 +30,7 @@ from workbench.solvers.classify import Classifier
 from workbench.training.core.progress import Training, telling
 from workbench.training.core.records import Record
 from workbench.training.core.trained import TrainedModel
-from workbench.training.core.trainer import MAX_STEPS, check_size, require_gradients
+from workbench.training.core.trainer import MAX_STEPS, require_gradients
 
 if TYPE_CHECKING:
     from workbench.training.core.network import Network
@@ -114,17 +115,17 @@ def autoprompt(
             f"The template needs {FIELD} once, before {{target}}, as in 'Q: {{input}} {FIELD}:'."
         )
     if not isinstance(start, str) or not start.split():
-        raise SetupError(f"start={start!r:.60} is not valid. Pass some words, such as 'It was'.")
-    count = check_size("tokens", len(start.split()) if tokens is None else tokens, 1, MAX_TRIGGERS)
-    steps, seed = check_size("steps", steps, 0, MAX_STEPS), check_size("seed", seed, 0, 2**32 - 1)
-    candidates = check_size("candidates", candidates, 1, 1000)
+        raise invalid("start", start, "Pass some words, such as 'It was'.")
+    count = check_count("tokens", len(start.split()) if tokens is None else tokens, 1, MAX_TRIGGERS)
+    steps, seed = check_count("steps", steps, 0, MAX_STEPS), check_count("seed", seed, 0, 2**32 - 1)
+    candidates = check_count("candidates", candidates, 1, 1000)
     require_columns(examples, "examples", "input", "target")
     rows = [
         row | {"target": label} for row in rows_of(examples) if (label := cell_text(row["target"]).strip())
     ]
     said = _label_words([row["target"] for row in rows], label_words or {})
     classifier = classify(model, layout, [word for own in said.values() for word in own], method="scores")
-    size = min(check_size("batch_size", batch_size, 1, 10_000), len(rows))
+    size = min(check_count("batch_size", batch_size, 1, 10_000), len(rows))
 
     search, words = Search(model, layout, said, candidates), list(islice(cycle(start.split()), count))
     random, history = np.random.default_rng(seed), []

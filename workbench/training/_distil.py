@@ -12,6 +12,7 @@ from typing import Literal, get_args
 
 import pandas as pd
 
+from workbench._arguments import check_choice, check_number
 from workbench.agents._react import STOPS, Agent, react
 from workbench.agents.baselines import cot
 from workbench.agents.environments.games import Game, reward
@@ -31,7 +32,6 @@ from workbench.training.core.rounds import (
     KEPT,
     Learned,
     Trainer,
-    check_threshold,
     check_trainer,
     learning,
     outcome,
@@ -64,12 +64,11 @@ def distil(
     """
     if not isinstance(teacher, Agent):
         raise SetupError(f"{teacher!r:.60} is not an agent. Pass agents.react(larger_model, task).")
-    if format not in get_args(Format):
-        raise SetupError(f"format={format!r} is not valid. Choose 'react', 'act' or 'cot'.")
+    check_choice("format", format, get_args(Format))
     if format != "act" and teacher.thoughts == "none":
         raise SetupError(f"The {format} format needs thoughts, and Act has none. Teach with agents.react.")
     check_trainer(trainer, student)
-    check_threshold(threshold)
+    check_number("threshold", threshold)
     metric = metric or (reward if isinstance(teacher.task, Game) else "exact")
     rows, judge = checked_rows(examples, "examples", metric)
     prompted = _prompted(teacher, student, format)

@@ -8,11 +8,12 @@ starts out giving a text's embeddings, not random ones.
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from workbench._arguments import check_count
 from workbench.models import Model
 from workbench.training._soft_prompts import START, aim, soft
 from workbench.training.core.records import Record
 from workbench.training.core.trained import TrainedModel
-from workbench.training.core.trainer import check_size, train
+from workbench.training.core.trainer import train
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -31,7 +32,7 @@ def p_tuning(
     **options: Any,
 ) -> TrainedModel:
     """`hidden` is the width of the LSTM. The other options are those of `prompt_tuning`."""
-    hidden = check_size("hidden", hidden, 1, 4096)
+    hidden = check_count("hidden", hidden, 1, 4096)
 
     def adapt(network: "Network", ids: "Tensor") -> None:
         embeddings = network.stock.get_input_embeddings()(ids)

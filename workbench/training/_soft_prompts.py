@@ -4,8 +4,9 @@ from collections.abc import Callable
 from itertools import cycle, islice
 from typing import TYPE_CHECKING, Any
 
+from workbench._arguments import check_count, invalid
 from workbench.errors import SetupError
-from workbench.training.core.trainer import Method, check_size
+from workbench.training.core.trainer import Method
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -21,8 +22,8 @@ def soft(
 ) -> Method:
     """`adapt` gets the ids of `start`, repeated or cut to `tokens` if that is given."""
     if not isinstance(start, str) or not start.strip():
-        raise SetupError(f"start={start!r:.60} is not valid. Pass some text, such as an instruction.")
-    count = None if tokens is None else check_size("tokens", tokens, 1, MAX_VIRTUAL)
+        raise invalid("start", start, "Pass some text, such as an instruction.")
+    count = None if tokens is None else check_count("tokens", tokens, 1, MAX_VIRTUAL)
 
     def with_ids(network: "Network") -> None:
         import torch

@@ -11,8 +11,9 @@ from functools import partial
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.demos import demonstrations
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of

@@ -9,8 +9,9 @@ from typing import cast
 
 import pandas as pd
 
+from workbench._arguments import check_count, check_number
 from workbench.demos import demonstrations
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.evaluation import metrics
 from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows
@@ -26,7 +27,6 @@ from workbench.training.core.rounds import (
     KEPT,
     Learned,
     Trainer,
-    check_threshold,
     check_trainer,
     learning,
     outcome,
@@ -111,7 +111,7 @@ def talm(
     check_count("max_tokens", max_tokens)
     check_sampling(samples, temperature)
     check_count("top_k", 1 if top_k is None else top_k)
-    check_threshold(threshold)
+    check_number("threshold", threshold)
     if len(tools := as_tools(tool)) != 1:
         raise SetupError(f"TALM learns one tool, and {len(tools)} were given. For several, use toolformer.")
     rows, judge = checked_rows(examples, "examples", metric)

@@ -8,9 +8,10 @@ from typing import Any, Self, cast
 import pandas as pd
 
 from workbench import programs, reasoning, selection
+from workbench._arguments import check_count
 from workbench.answers import extract_label, extract_number
 from workbench.demos import Demos, Selector
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.models.base import Model
 from workbench.programs import _pal
 from workbench.programs.writing import Programmer

@@ -6,14 +6,14 @@ Tasks have seeds from 0 up. Demonstrations have negative seeds, whose goals are 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from random import Random
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.agents.environments.base import Environment, Task
 from workbench.agents.episode import Play, demonstrate
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.items import Item, cell_text
 from workbench.solvers.base import Answer
 
@@ -47,8 +47,7 @@ class Game(Task):
     def examples(self, n: int = 20, seed: int = 0) -> pd.DataFrame:
         """`n` tasks, from the worlds `seed`, `seed` + 1 and so on. Their `target` is the full reward."""
         check_count("n", n)
-        if not isinstance(seed, Integral) or seed < 0:
-            raise SetupError(f"seed={seed!r} is not valid: it must be a whole number, 0 or more.")
+        check_count("seed", seed, least=0)
         seeds = range(seed, seed + n)
         goals = [self.environment().reset({"seed": each}) for each in seeds]
         return pd.DataFrame({"input": goals, "target": "1", "seed": list(map(str, seeds))})

@@ -6,9 +6,9 @@ from random import Random
 
 import pandas as pd
 
+from workbench._arguments import check_count
 from workbench.agents.environments.base import Outcome
 from workbench.agents.environments.games import Game, World, played
-from workbench.errors import check_count
 from workbench.items import Item
 from workbench.prompts import Prompt
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from random import Random
 
+from workbench._arguments import check_count
 from workbench.agents.environments.base import Outcome
 from workbench.agents.environments.games import Game, World, played
-from workbench.errors import check_count
 from workbench.prompts import Prompt
 
 GOODS = {

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench import thoughts
-from workbench.errors import PromptTooLong, SetupError, check_count
+from workbench._arguments import check_count
+from workbench.errors import PromptTooLong, SetupError
 from workbench.models import calls, scope, spending
 from workbench.models.base import Ability, Model, Source
 from workbench.models.calls import Reply, Sampling, Text, TextLike

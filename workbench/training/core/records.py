@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from workbench._arguments import invalid
 from workbench.errors import SetupError
 from workbench.evaluation.files import writing
 from workbench.items import cell_text, require_columns, rows_of
@@ -33,15 +34,16 @@ class Record:
         if not isinstance(self.prompt, str):
             object.__setattr__(self, "prompt", calls.checked(self.prompt))
         if not isinstance(self.target, str) or not self.target:
-            raise SetupError(f"target={self.target!r:.60} is not valid. Pass the text to be learnt.")
+            raise invalid("target", self.target, "Pass the text to be learnt.")
         try:
             spans = tuple((int(start), int(end)) for start, end in self.given)
         except (TypeError, ValueError):
             spans = ((-1, -1),)
         if not all(0 <= start <= end <= len(self.target) for start, end in spans):
-            raise SetupError(
-                f"given={self.given!r:.60} is not valid. Pass pairs of (start, end) "
-                f"within the target's {len(self.target):,} characters."
+            raise invalid(
+                "given",
+                self.given,
+                f"Pass pairs of (start, end) within the target's {len(self.target):,} characters.",
             )
         object.__setattr__(self, "given", spans)
 

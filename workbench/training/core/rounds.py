@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -37,11 +36,6 @@ def check_trainer(trainer: Trainer, model: Model) -> None:
         )
     if (trainer.func if isinstance(trainer, partial) else trainer) is fine_tune:
         require_gradients(model)
-
-
-def check_threshold(threshold: float) -> None:
-    if not isinstance(threshold, Real) or not math.isfinite(threshold):
-        raise SetupError(f"threshold={threshold!r} is not valid: it must be a number, such as 0.5.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from importlib.util import find_spec
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from workbench import paths
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check_count, check_positive
+from workbench.errors import SetupError
 from workbench.evaluation.evaluate import Progress
 from workbench.models import Model, cache, scope
 from workbench.models.local.files import importing
@@ -42,13 +42,6 @@ def require_gradients(model: Model) -> None:
         raise SetupError(f'Training needs {missing[0]}. Run: pip install "prompt-workbench[local]"')
 
 
-def check_size(name: str, value: int, least: int, most: int) -> int:
-    check_count(name, value, least)
-    if value > most:
-        raise SetupError(f"{name}={value!r} is not valid: it must be from {least} to {most:,}.")
-    return int(value)
-
-
 def fine_tune(
     model: Model,
     records: Iterable[Record],
@@ -68,7 +61,7 @@ def fine_tune(
     the same call goes on from the last checkpoint. Once it has finished, the same call returns at once.
     With `among_labels`, a target has only to beat the other targets, which is all that `wb.classify` asks.
     """
-    rank = check_size("rank", rank, 1, MAX_RANK)
+    rank = check_count("rank", rank, 1, MAX_RANK)
 
     def adapt(network: "Network") -> None:
         transposed = any(type(layer).__name__ == "Conv1D" for layer in network.stock.modules())  # as in GPT-2
@@ -107,12 +100,11 @@ def train(
     base, listed = base_of(model), checked(records)
     if not listed:
         raise SetupError("There are no records to train on. Check the table or the filter that made them.")
-    for name, value in {"learning_rate": learning_rate, "epochs": epochs}.items():
-        if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-            raise SetupError(f"{name}={value!r} is not valid: it must be a number above 0.")
+    check_positive("learning_rate", learning_rate)
+    check_positive("epochs", epochs)
     check_count("batch_size", batch_size)
-    size, seed = min(int(batch_size), len(listed)), check_size("seed", seed, 0, 2**32 - 1)
-    steps = check_size(
+    size, seed = min(int(batch_size), len(listed)), check_count("seed", seed, 0, 2**32 - 1)
+    steps = check_count(
         "steps", math.ceil(epochs * len(listed) / size) if steps is None else steps, 0, MAX_STEPS
     )
     scope.current().check()

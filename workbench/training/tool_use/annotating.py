@@ -10,14 +10,15 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
-from workbench.errors import SetupError, check_count
+from workbench._arguments import check, check_count, check_number
+from workbench.errors import SetupError
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import fill
 from workbench.retrieval.words import all_words
 from workbench.solvers.sampling import check_sampling
 from workbench.tools.base import Tool
-from workbench.training.core.rounds import KEPT, check_threshold
+from workbench.training.core.rounds import KEPT
 from workbench.training.tool_use.annotation_prompts import PROMPTS
 from workbench.training.tool_use.inline import ARROW, CLOSE, OPEN, as_tools, result_of, written
 
@@ -115,9 +116,9 @@ class Annotator:
                 "The annotation prompt never shows the text. End it with 'Input: {input}\\nOutput:'."
             )
         fill(self.prompt, {"input": ""})
-        if not isinstance(self.likelihood, Real) or not 0 <= self.likelihood < 1:
-            raise SetupError(f"likelihood={self.likelihood!r} is not valid: it must be from 0 to below 1.")
-        check_threshold(self.threshold)
+        is_share = isinstance(self.likelihood, Real) and 0 <= self.likelihood < 1
+        check("likelihood", self.likelihood, is_share, "from 0 to below 1")
+        check_number("threshold", self.threshold)
 
     def __call__(self, model: Model, text: str) -> list[Candidate]:
         check_text(text)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from workbench._arguments import check, check_count
 from workbench.answers import extract_number
 from workbench.demos import Demos, demonstrations
-from workbench.errors import SetupError, check_count
+from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.items import Item
 from workbench.models.base import Model
@@ -60,8 +61,7 @@ class ToolUser(Prompted):
     def __post_init__(self) -> None:
         check_count("max_calls", self.max_calls, 0)
         check_count("max_tokens", self.max_tokens)
-        if self.top_k is not None and self.top_k not in range(1, 21):
-            raise SetupError(f"top_k={self.top_k!r} is not valid: it must be from 1 to 20, or None.")
+        check("top_k", self.top_k, self.top_k in (None, *range(1, 21)), "from 1 to 20, or None")
 
     def _solve(self, item: Item) -> Answer:
         form, room = self.prompt.form(self.model), self.max_tokens * (self.max_calls + 1)

@@ -8,8 +8,8 @@ import pandas as pd
 
 import workbench as wb
 from workbench import selection
+from workbench._arguments import check_count
 from workbench.demos import Demos
-from workbench.errors import check_count
 from workbench.items import Row, as_item, cell_text, require_columns, rows_of
 from workbench.models import scope
 from workbench.selection._pool import distinct
