@@ -3,10 +3,14 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from workbench.models import scope
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 Progress = Callable[[int, int], None]
 
@@ -41,6 +45,14 @@ def reporting(progress: bool | Progress, total: int, unit: str = "item") -> Iter
 
         with scope.job(on_notice=show):
             yield progress if callable(progress) else report
+
+
+def each(
+    function: Callable[[T], R], items: Sequence[T], progress: bool | Progress, workers: int = 32
+) -> list[R]:
+    """Map on threads, with progress. Any error or Stop is raised; the calls made until then stay cached."""
+    with reporting(progress, len(items)) as report:
+        return scope.together(function, items, workers, report)
 
 
 def _can_redraw() -> bool:

@@ -11,9 +11,9 @@ from typing import Any
 
 import pandas as pd
 
+from workbench._progress import Progress, each
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
-from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Row, require_columns, rows_of
 from workbench.models import LocalModel, Model, OpenAIModel, scope
 from workbench.models.calls import Completion, Reply, Score, Text

@@ -1,20 +1,14 @@
 """`evaluate`: ask a solver about every row, on threads, so that a model can batch or overlap the calls."""
 
-import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from concurrent import futures
-from contextlib import closing, suppress
-from contextvars import copy_context
+from contextlib import closing
 from dataclasses import fields, is_dataclass
-from typing import TypeVar
 
 import pandas as pd
 
 from workbench._arguments import check_count
-from workbench._progress import Progress as Progress
-from workbench._progress import reporting as reporting
+from workbench._progress import Progress, reporting
 from workbench.errors import BudgetSpent, DownloadNeeded, SetupError, Stopped
 from workbench.evaluation import identity, metrics, units
 from workbench.evaluation.failures import AllFailed, Watch
@@ -23,9 +17,6 @@ from workbench.items import Item, Watched, columns_that_vary, require_columns, r
 from workbench.models import scope
 from workbench.prompts import Prompt
 from workbench.solvers import Answer, Solver, solve
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_ITEMS = 1_000_000
 
@@ -82,7 +73,7 @@ def evaluate(
     with identity.stamped(function) as stamp, reporting(progress, len(rows)) as report:
         watch = Watch(results)
         with closing(watch), scope.job(on_notice=watch.relay):
-            cause = _for_each(work, len(rows), workers, report, watch)
+            cause = scope.for_each(work, len(rows), workers, report, order=watch, fatal=(AllFailed,))
     if isinstance(cause, AllFailed):
         raise cause
     unfinished = sum(result.answer is None for result in results)
@@ -115,62 +106,6 @@ def seconds_of(answer: Answer, started: float) -> float:
 def prompt_of(solver: object) -> Prompt | None:
     prompt = getattr(solver, "prompt", None)
     return prompt if isinstance(prompt, Prompt) else None
-
-
-def each(
-    function: Callable[[T], R], items: Sequence[T], progress: bool | Progress, workers: int = 32
-) -> list[R]:
-    """Map on threads, with progress. Any error or Stop is raised; the calls made until then stay cached."""
-    results: dict[int, R] = {}
-
-    def work(position: int) -> None:
-        results[position] = function(items[position])
-
-    with reporting(progress, len(items)) as report:
-        if cause := _for_each(work, len(items), workers, report):
-            raise cause
-    return [results[position] for position in range(len(items))]
-
-
-def _for_each(
-    work: Callable[[int], None], count: int, workers: int, report: Progress, order: Iterable[int] = ()
-) -> BaseException | None:
-    """Do `work` for each position, until something is raised, and return that.
-
-    An interrupt or `AllFailed` stops the items under way. Otherwise they finish, as they are paid for.
-    """
-    positions, causes, finished = iter(order or range(count)), list[BaseException](), list[int]()
-    stop = threading.Event()
-
-    def worker() -> None:
-        try:
-            for position in positions:
-                if causes:
-                    return
-                scope.current().check()
-                work(position)
-                finished.append(position)
-        except BaseException as cause:
-            causes.append(cause)
-            if isinstance(cause, AllFailed):
-                stop.set()
-
-    pool, running = futures.ThreadPoolExecutor(workers), list[futures.Future[None]]()
-    with scope.job(stop):
-        try:
-            running.extend(pool.submit(copy_context().run, worker) for _ in range(min(workers, count)))
-            while futures.wait(running, 0.1).not_done:
-                report(len(finished), count)
-        except KeyboardInterrupt as interrupt:
-            causes.insert(0, interrupt)
-        finally:
-            stop.set()
-            pool.shutdown(wait=False)
-            with suppress(KeyboardInterrupt):  # a second interrupt gives up on a solver that will not stop
-                while futures.wait(running, scope.POLL).not_done:
-                    pass
-    report(len(finished), count)
-    return causes[0] if causes else None
 
 
 def _describe(value: object) -> str:

@@ -3,9 +3,9 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -164,19 +164,74 @@ def holding(lock: "threading.Lock | threading.Semaphore") -> Iterator[None]:
         lock.release()
 
 
-def together(function: Callable[[T], R], items: Sequence[T], workers: int = 32) -> list[R]:
-    """Map on threads that inherit this scope, so that a model can batch or overlap their calls.
+def pause(seconds: float) -> None:
+    """`time.sleep`, unless the job is stopped first."""
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        current().check()
+        time.sleep(min(left, POLL))
 
-    After a failure, items that have begun finish (their replies are paid for), and the rest are skipped.
-    """
-    if len(items) <= 1:
+
+def together(
+    function: Callable[[T], R],
+    items: Sequence[T],
+    workers: int = 32,
+    report: Callable[[int, int], None] | None = None,
+) -> list[R]:
+    """Map on threads that inherit this scope, so that a model can batch or overlap their calls."""
+    if len(items) <= 1 and report is None:
         return [function(item) for item in items]
+    results: dict[int, R] = {}
+
+    def work(position: int) -> None:
+        results[position] = function(items[position])
+
+    if cause := for_each(work, len(items), workers, report or (lambda finished, count: None)):
+        raise cause
+    return [results[position] for position in range(len(items))]
+
+
+def for_each(
+    work: Callable[[int], None],
+    count: int,
+    workers: int,
+    report: Callable[[int, int], None],
+    order: Iterable[int] = (),
+    fatal: tuple[type[BaseException], ...] = (),
+) -> BaseException | None:
+    """Do `work` for each position on threads, until something is raised, and return that.
+
+    An interrupt or a `fatal` error stops the items under way. Otherwise they finish, as they are paid for.
+    """
+    positions, causes, finished = iter(order or range(count)), list[BaseException](), list[int]()
     stop = threading.Event()
-    with job(stop), futures.ThreadPoolExecutor(workers) as pool:
+
+    def worker() -> None:
         try:
-            pending = [pool.submit(copy_context().run, function, item) for item in items]
-            futures.wait(pending, return_when=futures.FIRST_EXCEPTION)
-            pool.shutdown(cancel_futures=True)
-            return [future.result() for future in pending]
+            for position in positions:
+                if causes:
+                    return
+                current().check()
+                work(position)
+                finished.append(position)
+        except BaseException as cause:
+            causes.append(cause)
+            if isinstance(cause, fatal):
+                stop.set()
+
+    pool, running = futures.ThreadPoolExecutor(workers), list[futures.Future[None]]()
+    with job(stop):
+        try:
+            running.extend(pool.submit(copy_context().run, worker) for _ in range(min(workers, count)))
+            while futures.wait(running, 0.1).not_done:
+                report(len(finished), count)
+        except KeyboardInterrupt as interrupt:
+            causes.insert(0, interrupt)
         finally:
             stop.set()
+            pool.shutdown(wait=False)
+            with suppress(KeyboardInterrupt):  # a second interrupt gives up on a solver that will not stop
+                while futures.wait(running, POLL).not_done:
+                    pass
+    report(len(finished), count)
+    return causes[0] if causes else None

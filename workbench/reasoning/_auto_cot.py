@@ -6,9 +6,9 @@ Similar questions draw similar mistakes, so spread the examples out. No target i
 import pandas as pd
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, each
 from workbench.answers import extract_number
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import until_stopped
 from workbench.items import Row, as_item, cell_text, rows_of
 from workbench.reasoning._complexity import steps

@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, each, reporting
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
-from workbench.evaluation.evaluate import Progress, each, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped
 from workbench.items import Row
 from workbench.reasoning._complexity import steps

@@ -8,10 +8,10 @@ from itertools import cycle, islice
 import pandas as pd
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, each
 from workbench.demos import Selector
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
-from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.items import Item
 from workbench.models import scope

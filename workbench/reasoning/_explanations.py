@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
+from workbench._progress import Progress, each
 from workbench.answers import extract_number
 from workbench.demos import Demos
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.run import Run
 from workbench.items import Row, cell_text, rows_of
 from workbench.models.base import Model

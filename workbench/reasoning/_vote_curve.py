@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from workbench._progress import Progress, each
 from workbench.errors import SetupError
 from workbench.evaluation import metrics, units
-from workbench.evaluation.evaluate import Progress, each, prompt_of
+from workbench.evaluation.evaluate import prompt_of
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.items import Row, as_item, cell_text, item_numbers
 from workbench.reasoning._self_consistency import Voter, spelt

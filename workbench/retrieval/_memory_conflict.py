@@ -5,10 +5,10 @@ from functools import partial
 
 import pandas as pd
 
+from workbench._progress import Progress
 from workbench.demos import Demos
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate
-from workbench.evaluation.evaluate import Progress
 from workbench.evidence import Passage
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models.base import Model

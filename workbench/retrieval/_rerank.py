@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from workbench._arguments import check_choice, check_count, invalid
+from workbench._progress import Progress
 from workbench.answers import normalize_text
 from workbench.answers.phrases import leads_in
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
-from workbench.evaluation.evaluate import Progress
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.evidence import Candidate, Passage
 from workbench.items import Item, Row

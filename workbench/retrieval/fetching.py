@@ -104,8 +104,7 @@ def _wait_for_turn(url: str) -> None:
     while (left := _not_before.get(url, 0) - time.monotonic()) > 0:
         if left > LONGEST_WAIT:
             raise SetupError(f"{url} is busy, and asks for a pause of {left:,.0f} seconds. Try again then.")
-        scope.current().check()
-        time.sleep(min(left, scope.POLL))
+        scope.pause(min(left, 1.0))  # another query may put the turn off meanwhile
 
 
 def _get(

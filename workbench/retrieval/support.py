@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 
 from workbench._arguments import check_count
+from workbench._progress import Progress
 from workbench.errors import SetupError
 from workbench.evaluation import Run, evaluate
-from workbench.evaluation.evaluate import Progress
 from workbench.evidence import Evidence
 from workbench.items import Item, listed, require_columns
 from workbench.retrieval.indexes import Index

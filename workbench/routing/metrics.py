@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from workbench._progress import Progress
 from workbench.errors import SetupError
 from workbench.evaluation import Run, evaluate
-from workbench.evaluation.evaluate import Progress
 from workbench.items import Item, cell_text, listed, require_columns
 from workbench.models.embeddings import LocalEmbedder
 from workbench.routing.picks import NO_TOOL, TOOLS, key, named_in, says_none

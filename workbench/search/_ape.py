@@ -10,9 +10,9 @@ from typing import Literal
 import pandas as pd
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, reporting
 from workbench.errors import SetupError
 from workbench.evaluation import compare, evaluate, metrics
-from workbench.evaluation.evaluate import Progress, reporting
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped
 from workbench.items import Row, fingerprint
 from workbench.models.base import Model

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from workbench._progress import each
 from workbench.errors import ModelError
-from workbench.evaluation.evaluate import each
 from workbench.items import Row
 from workbench.models import scope
 

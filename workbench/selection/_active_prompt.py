@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Sequence
 import pandas as pd
 
 from workbench._arguments import check_choice, check_count
+from workbench._progress import Progress, each
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress, each
 from workbench.items import rows_of
 from workbench.selection._pool import distinct
 from workbench.solvers import Answer, Solver

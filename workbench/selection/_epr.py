@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, each
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models import scope
 from workbench.models.base import Model

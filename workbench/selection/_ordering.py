@@ -13,9 +13,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from workbench._arguments import check_choice, check_count
+from workbench._progress import Progress, each
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate
-from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.run import Run
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope

@@ -17,9 +17,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, each
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate
-from workbench.evaluation.evaluate import Progress, each
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope
 from workbench.models.local.files import importing

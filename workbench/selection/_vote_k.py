@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, each
 from workbench.demos import likely_fields
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Item, fingerprint, item_keys, require_columns, rows_of
 from workbench.models.embeddings import Vectors, unit
 from workbench.selection._graph import neighbour_graph

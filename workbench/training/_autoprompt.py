@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from workbench import _html
 from workbench._arguments import check_count, invalid
+from workbench._progress import Progress
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models import LocalModel, Model, cache, scope
 from workbench.models.local.files import importing

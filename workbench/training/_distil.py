@@ -13,6 +13,7 @@ from typing import Literal, get_args
 import pandas as pd
 
 from workbench._arguments import check_choice, check_number
+from workbench._progress import Progress, each
 from workbench.agents._react import STOPS, Agent, react
 from workbench.agents.baselines import cot
 from workbench.agents.environments.games import Game, reward
@@ -20,7 +21,6 @@ from workbench.agents.episode import ending
 from workbench.agents.transcript import cut
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
-from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows
 from workbench.items import Row, as_item, cell_text
 from workbench.models.base import Model

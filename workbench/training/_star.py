@@ -12,10 +12,10 @@ from functools import partial
 import pandas as pd
 
 from workbench._arguments import check_count
+from workbench._progress import Progress, each
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
-from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.items import Item, Row, as_item, cell_text, fingerprint, require_columns, rows_of
 from workbench.prompts import fill

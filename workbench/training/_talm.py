@@ -10,10 +10,10 @@ from typing import cast
 import pandas as pd
 
 from workbench._arguments import check_count, check_number
+from workbench._progress import Progress, each
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
-from workbench.evaluation.evaluate import Progress, each
 from workbench.evaluation.trials import checked_rows
 from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text, require_columns, rows_of

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from workbench._progress import Progress, each
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress, each
 from workbench.items import Row
 from workbench.models.base import Model
 from workbench.training.core.records import Record

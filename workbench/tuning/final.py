@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from workbench._progress import each
 from workbench.errors import BudgetSpent
 from workbench.evaluation import Comparison, Run, compare, identity, stats, units
-from workbench.evaluation.evaluate import each, seconds_of
+from workbench.evaluation.evaluate import seconds_of
 from workbench.evaluation.run import Result, judge
 from workbench.items import Item, cell_text, fingerprint, rows_of
 from workbench.models.base import Model

@@ -10,6 +10,7 @@ from typing import Any, Self, cast
 import pandas as pd
 
 from workbench import _html
+from workbench._progress import Progress
 from workbench.answers import extract_number
 from workbench.datasets.examples import examples_of
 from workbench.datasets.readers.layouts import chat_column
@@ -17,7 +18,6 @@ from workbench.datasets.tables import Source, read_named_table
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, files
-from workbench.evaluation.evaluate import Progress
 from workbench.items import cell_text, require_columns, rows_of
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model

@@ -8,9 +8,9 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
+from workbench._progress import each
 from workbench.errors import ModelError, PromptTooLong
 from workbench.evaluation import metrics, stats
-from workbench.evaluation.evaluate import each
 from workbench.evaluation.failures import FIRST, AllFailed
 from workbench.evaluation.run import judge
 from workbench.evaluation.trials import score_from

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from workbench._progress import Progress, reporting
 from workbench.errors import BudgetSpent, SetupError
 from workbench.evaluation import Run, metrics, units
-from workbench.evaluation.evaluate import Progress, reporting
 from workbench.evaluation.trials import checked_rows, until_stopped
 from workbench.items import cell_text, rows_of
 from workbench.models import LocalEmbedder

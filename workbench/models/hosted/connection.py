@@ -2,7 +2,6 @@
 
 import random
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -115,7 +114,7 @@ class Connection:
                         f"A call to {self._endpoint.address} failed ({fault.cause}). "
                         f"Retry {attempt} of {self._retries}, after a wait of {pause:.1f} s."
                     )
-                    _pause(pause)
+                    scope.pause(pause)
 
     def get(self, path: str) -> Json:
         """Something about the server, asked once and outside the budget."""
@@ -160,10 +159,3 @@ class Connection:
         with self._connecting:
             self._client = self._client or self._endpoint.connect(self._timeout)
             return self._client
-
-
-def _pause(seconds: float) -> None:
-    end = time.monotonic() + seconds
-    while (left := end - time.monotonic()) > 0:
-        scope.current().check()
-        time.sleep(min(left, scope.POLL))

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from workbench import _html
-from workbench.evaluation.evaluate import Progress, reporting
+from workbench._progress import Progress, reporting
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 
 from workbench import _html
+from workbench._progress import Progress
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress
 from workbench.evaluation.metrics import Metric
 from workbench.evaluation.trials import score_of, until_stopped
 from workbench.items import Row

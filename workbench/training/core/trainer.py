@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from workbench import paths
 from workbench._arguments import check_count, check_positive
+from workbench._progress import Progress
 from workbench.errors import SetupError
-from workbench.evaluation.evaluate import Progress
 from workbench.models import Model, cache, scope
 from workbench.models.local.files import importing
 from workbench.training.core import adapters

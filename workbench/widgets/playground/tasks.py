@@ -6,7 +6,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench import routing, tuning
-from workbench.evaluation.evaluate import Progress
+from workbench._progress import Progress
 from workbench.evaluation.judge import Judge
 from workbench.evaluation.metrics import Metric
 from workbench.evaluation.units import columns_named
