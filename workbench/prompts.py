@@ -279,3 +279,14 @@ def _largest(holds: Callable[[int], bool], below: int) -> int:
         middle = (low + high) // 2
         low, high = (middle, high) if holds(middle) else (low, middle)
     return low
+
+
+def continued(prompt: Text, words: str, gap: str = "") -> Text:
+    """`prompt`, with the model's reply begun for it."""
+    if not words:
+        return prompt
+    return (
+        prompt + gap + words
+        if isinstance(prompt, str)
+        else [*prompt, {"role": "assistant", "content": words}]
+    )

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from openai import OpenAI
 
 Vectors = NDArray[np.float32]
+Embed = Callable[[list[str]], ArrayLike]
+"""An embedder, or any function from texts to a row of numbers each."""
 Role = Literal["query", "document"]
 
 USUAL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -215,3 +217,14 @@ class _VectorReader:
             raise Fault("transient", "the reply did not hold a vector for every text") from None
         if isinstance(usage := reply.get("usage"), dict) and isinstance(usage.get("prompt_tokens"), int):
             self.usage = Usage(usage["prompt_tokens"])
+
+
+def embed(embedder: Embed | None, texts: Any) -> Vectors:
+    """Unit vectors for `texts`, by all-MiniLM-L6-v2 unless another embedder is given."""
+    listed = [cell_text(text) for text in texts]
+    vectors = unit((embedder or LocalEmbedder())(listed))
+    if len(vectors) != len(listed):
+        raise SetupError(
+            f"The embedder gave {len(vectors)} vectors for {len(listed)} texts. It must give one each."
+        )
+    return vectors

@@ -20,8 +20,7 @@ from workbench.programs._pal import PROBLEMS
 from workbench.programs.signatures import Signature
 from workbench.programs.source import fenced
 from workbench.programs.writing import NO_RESULT, PLAIN_PYTHON, Programmer, execute, program_of
-from workbench.prompts import Prompt
-from workbench.reasoning._cot import continued
+from workbench.prompts import Prompt, continued
 from workbench.solvers.base import Answer, checked_prompt
 from workbench.tools import sandbox, subset
 

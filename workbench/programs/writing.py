@@ -15,8 +15,7 @@ from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
 from workbench.models.calls import Text
 from workbench.programs.source import CLOSING, OPENING, extract_code, fenced, with_result
-from workbench.prompts import Preview, Prompt
-from workbench.reasoning._cot import continued
+from workbench.prompts import Preview, Prompt, continued
 from workbench.solvers.base import Answer, Prompted
 from workbench.tools.base import shortened
 from workbench.tools.sandbox import Execution, run_python

@@ -11,11 +11,11 @@ from workbench.answers import extract_number
 from workbench.errors import SetupError
 from workbench.evaluation.trials import until_stopped
 from workbench.items import Row, as_item, cell_text, rows_of
+from workbench.models.embeddings import Embed
 from workbench.reasoning._complexity import steps
 from workbench.reasoning._found import Found
 from workbench.reasoning._self_consistency import spelt
 from workbench.selection._clusters import clusters
-from workbench.selection._space import Embed
 from workbench.solvers import Answer, solve
 from workbench.solvers.base import Prompted, with_demos
 

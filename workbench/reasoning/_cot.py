@@ -19,7 +19,7 @@ from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Completion, Text
-from workbench.prompts import Preview, Prompt
+from workbench.prompts import Preview, Prompt, continued
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.sampling import answer_key
 from workbench.solvers.turns import follow_up, no_answer, stops_for
@@ -34,17 +34,6 @@ NO_NUMBER = "The answer holds no number. For answers in words, pass parse=str."
 _LAYOUT = re.compile(
     r"\{(?P<first>rationale|target)\}(?P<between>[^{}]*)\{(?!(?P=first))(?:rationale|target)\}"
 )
-
-
-def continued(prompt: Text, words: str, gap: str = "") -> Text:
-    """`prompt`, with the model's reply begun for it."""
-    if not words:
-        return prompt
-    return (
-        prompt + gap + words
-        if isinstance(prompt, str)
-        else [*prompt, {"role": "assistant", "content": words}]
-    )
 
 
 def split_reply(reply: str, template: str) -> tuple[str, str | None]:

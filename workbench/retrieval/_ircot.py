@@ -9,8 +9,7 @@ from workbench.demos import Demos, demonstrations
 from workbench.evidence import Evidence, Hop, Passage
 from workbench.items import Item
 from workbench.models.base import Model
-from workbench.prompts import Prompt
-from workbench.reasoning._cot import continued
+from workbench.prompts import Prompt, continued
 from workbench.retrieval._open_book import LINE_END, Reader, Reading, joined, no_hits, open_book
 from workbench.retrieval.passages import Retriever, sentences
 from workbench.solvers.base import Answer, checked_prompt

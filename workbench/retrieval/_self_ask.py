@@ -16,8 +16,7 @@ from workbench.evidence import Evidence, Hop
 from workbench.items import Item
 from workbench.models.base import Model
 from workbench.models.calls import Completion
-from workbench.prompts import Preview, Prompt
-from workbench.reasoning._cot import continued
+from workbench.prompts import Preview, Prompt, continued
 from workbench.retrieval._open_book import LINE_END, Reader, open_book
 from workbench.retrieval.passages import Retriever
 from workbench.solvers.base import Answer, Prompted, checked_prompt

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from workbench._arguments import check
 from workbench.errors import SetupError
 from workbench.evidence import Passage
-from workbench.models.embeddings import LocalEmbedder, Vectors
+from workbench.models.embeddings import Embed, LocalEmbedder, Vectors, embed
 from workbench.retrieval.passages import Corpus, is_blank
 from workbench.retrieval.words import words
-from workbench.selection._space import Embed, embed, ranking
+from workbench.selection._space import ranking
 
 Hits = Iterable[tuple[int, float]]
 """Positions in the corpus with their scores, the best first."""

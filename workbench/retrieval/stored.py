@@ -11,11 +11,10 @@ import numpy as np
 
 from workbench.errors import SetupError
 from workbench.evidence import Passage
-from workbench.models.embeddings import LocalEmbedder
+from workbench.models.embeddings import Embed, LocalEmbedder
 from workbench.retrieval.indexes import BM25, Dense, Hybrid, Index, bm25, tfidf
 from workbench.retrieval.passages import Corpus
 from workbench.selection import trained
-from workbench.selection._space import Embed
 
 KIND = "index"
 

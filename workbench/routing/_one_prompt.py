@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from workbench.demos import Demos
 from workbench.items import Item, cell_text
 from workbench.models.base import Model
-from workbench.prompts import Prompt
-from workbench.reasoning._cot import continued
+from workbench.prompts import Prompt, continued
 from workbench.routing import tags
 from workbench.routing._select import HOW_TO_PICK, PICK_TOKENS, QUESTION, Picker, Tools, described, route_in
 from workbench.routing._two_stage import BRIEFLY, MAX_TOKENS, STOPS, answered, context_of, follow, taking_text

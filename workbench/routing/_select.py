@@ -18,8 +18,7 @@ from workbench.evidence import Step
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models.base import Model
 from workbench.models.calls import Completion, Text
-from workbench.prompts import Preview, Prompt
-from workbench.reasoning._cot import continued
+from workbench.prompts import Preview, Prompt, continued
 from workbench.routing import tags
 from workbench.routing.picks import NO_TOOL, TOOLS, Route, check_names, likeliest_route, read_route
 from workbench.solvers.base import Answer, Prompted, checked_prompt

@@ -9,9 +9,8 @@ from workbench._progress import Progress
 from workbench.errors import SetupError
 from workbench.evaluation import Run, evaluate
 from workbench.items import Item, cell_text, listed, require_columns
-from workbench.models.embeddings import LocalEmbedder
+from workbench.models.embeddings import Embed, LocalEmbedder, embed
 from workbench.routing.picks import NO_TOOL, TOOLS, key, named_in, says_none
-from workbench.selection._space import Embed, embed
 from workbench.solvers import Answer, Solver
 
 REFERENCE = "gold_reference"

@@ -11,7 +11,7 @@ from workbench.errors import ModelError, SetupError
 from workbench.evidence import Step
 from workbench.models.base import Model
 from workbench.models.calls import Text
-from workbench.reasoning._cot import continued
+from workbench.prompts import continued
 from workbench.tools import Tool
 
 TOOLS, REASON = "Tools:", "Reason:"

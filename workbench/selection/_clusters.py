@@ -9,9 +9,9 @@ import pandas as pd
 
 from workbench.items import Item
 from workbench.models import scope
-from workbench.models.embeddings import Vectors
+from workbench.models.embeddings import Embed, Vectors
 from workbench.selection._pool import Pool
-from workbench.selection._space import Embed, Embedded, load_faiss
+from workbench.selection._space import Embedded, load_faiss
 
 
 def k_means(vectors: Vectors, k: int, seed: int) -> list[list[int]]:

@@ -21,14 +21,13 @@ from workbench.errors import SetupError
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.models.embeddings import LocalEmbedder, Vectors
+from workbench.models.embeddings import Embed, LocalEmbedder, Vectors, embed
 from workbench.models.local.files import importing
 from workbench.prompts import Prompt
 from workbench.selection import trained
 from workbench.selection._knn import Nearest
 from workbench.selection._pool import Pool
 from workbench.selection._random import shuffled
-from workbench.selection._space import Embed, embed
 from workbench.solvers.base import checked_prompt
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import pandas as pd
 
 from workbench._arguments import check, check_count
 from workbench.items import Item
-from workbench.models.embeddings import Vectors
+from workbench.models.embeddings import Embed, Vectors
 from workbench.selection._pool import Pool
-from workbench.selection._space import Embed, Embedded
+from workbench.selection._space import Embedded
 
 
 class Nearest(Embedded):

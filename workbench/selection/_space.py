@@ -1,22 +1,18 @@
 """A pool's inputs as unit vectors, and the search for those closest to a query."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from workbench.errors import SetupError
-from workbench.items import Item, as_item, cell_text
+from workbench.items import Item, as_item
 from workbench.models import scope
-from workbench.models.embeddings import LocalEmbedder, Vectors, unit
+from workbench.models.embeddings import Embed, Vectors, embed
 from workbench.selection._pool import Pool
-
-Embed = Callable[[list[str]], ArrayLike]
-"""An embedder, or any function from texts to a row of numbers each."""
 
 
 def load_faiss() -> Any:
@@ -27,17 +23,6 @@ def load_faiss() -> Any:
             "Searching by embeddings needs faiss. Install it with: pip install faiss-cpu"
         ) from error
     return faiss
-
-
-def embed(embedder: Embed | None, texts: Any) -> Vectors:
-    """Unit vectors for `texts`, by all-MiniLM-L6-v2 unless another embedder is given."""
-    listed = [cell_text(text) for text in texts]
-    vectors = unit((embedder or LocalEmbedder())(listed))
-    if len(vectors) != len(listed):
-        raise SetupError(
-            f"The embedder gave {len(vectors)} vectors for {len(listed)} texts. It must give one each."
-        )
-    return vectors
 
 
 def ranking(query: Vectors, vectors: Vectors) -> Iterator[int]:

@@ -14,11 +14,10 @@ from workbench._progress import Progress, each
 from workbench.demos import likely_fields
 from workbench.errors import SetupError
 from workbench.items import Item, fingerprint, item_keys, require_columns, rows_of
-from workbench.models.embeddings import Vectors, unit
+from workbench.models.embeddings import Embed, Vectors, embed, unit
 from workbench.selection._graph import neighbour_graph
 from workbench.selection._knn import nearest
 from workbench.selection._pool import MAX_POOL, distinct
-from workbench.selection._space import Embed, embed
 from workbench.solvers.base import Prompted, solve, with_demos
 
 

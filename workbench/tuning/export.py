@@ -19,8 +19,8 @@ from workbench.models.hosted.dialect import CAPS, Dialect
 from workbench.models.hosted.endpoint import OPENAI
 from workbench.programs import _pal
 from workbench.programs.source import CLOSING, OPENING, fenced
-from workbench.prompts import Form
-from workbench.reasoning._cot import STEP_BY_STEP, continued
+from workbench.prompts import Form, continued
+from workbench.reasoning._cot import STEP_BY_STEP
 from workbench.solvers.classify import TOP_LOGPROBS
 from workbench.solvers.turns import REPLY_TOKENS
 from workbench.solvers.written_labels import listing

@@ -14,7 +14,7 @@ from workbench.evaluation.evaluate import seconds_of
 from workbench.evaluation.run import Result, judge
 from workbench.items import Item, cell_text, fingerprint, rows_of
 from workbench.models.base import Model
-from workbench.selection._space import Embed, embed
+from workbench.models.embeddings import Embed, embed
 from workbench.solvers import Solver
 from workbench.tuning.search import Contest
 from workbench.tuning.settings import Settings

@@ -21,7 +21,7 @@ from workbench.evaluation import evaluate, files
 from workbench.items import cell_text, require_columns, rows_of
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
-from workbench.selection._space import Embed
+from workbench.models.embeddings import Embed
 from workbench.solvers import Answer
 from workbench.tuning.adapters import worked
 from workbench.tuning.export import Export, export

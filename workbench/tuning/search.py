@@ -16,10 +16,10 @@ from workbench.evaluation.run import judge
 from workbench.evaluation.trials import score_from
 from workbench.items import Item, Row, rows_of
 from workbench.models.base import Model
+from workbench.models.embeddings import Embed
 from workbench.prompts import literal
 from workbench.search import _proposals
 from workbench.search._race import Race
-from workbench.selection._space import Embed
 from workbench.solvers import Answer, Solver, solve
 from workbench.tuning import teaching
 from workbench.tuning.adapters import worked

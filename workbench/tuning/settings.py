@@ -13,11 +13,11 @@ from workbench.answers import extract_label, extract_number
 from workbench.demos import Demos, Selector
 from workbench.errors import SetupError
 from workbench.models.base import Model
+from workbench.models.embeddings import Embed
 from workbench.programs import _pal
 from workbench.programs.writing import Programmer
 from workbench.prompts import Prompt
 from workbench.reasoning._cot import Reasoner
-from workbench.selection._space import Embed
 from workbench.solvers import Answer, answer, classify
 from workbench.solvers.answer import Answerer
 from workbench.solvers.classify import Classifier

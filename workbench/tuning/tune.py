@@ -14,9 +14,10 @@ from workbench.evaluation.trials import checked_rows, until_stopped
 from workbench.items import cell_text, rows_of
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
+from workbench.models.embeddings import Embed, embed
 from workbench.prompts import Prompt
 from workbench.search._proposals import unseen
-from workbench.selection._space import Embed, embed, load_faiss
+from workbench.selection._space import load_faiss
 from workbench.solvers import Solver, classify
 from workbench.solvers.base import checked_prompt
 from workbench.tuning import final

@@ -13,8 +13,7 @@ from workbench.evidence import Step
 from workbench.items import Item
 from workbench.models.base import Model
 from workbench.models.calls import Completion
-from workbench.prompts import Prompt
-from workbench.reasoning._cot import continued
+from workbench.prompts import Prompt, continued
 from workbench.solvers.base import Answer, Prompted, Status, checked_prompt
 from workbench.tools.base import Tool
 from workbench.training.tool_use.inline import (

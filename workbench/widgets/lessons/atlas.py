@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 import workbench as wb
 from workbench.items import fingerprint
 from workbench.models import scope
-from workbench.selection._space import Embed, embed
+from workbench.models.embeddings import Embed, embed
 
 MOST_PICKS = 100
 

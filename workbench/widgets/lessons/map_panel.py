@@ -12,8 +12,8 @@ from workbench._arguments import check_count
 from workbench.demos import Demos
 from workbench.items import Row, as_item, cell_text, require_columns, rows_of
 from workbench.models import scope
+from workbench.models.embeddings import Embed
 from workbench.selection._pool import distinct
-from workbench.selection._space import Embed
 from workbench.solvers.classify import Classifier
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job

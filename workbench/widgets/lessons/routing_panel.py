@@ -12,10 +12,10 @@ from workbench import _html, routing
 from workbench.demos import Demos
 from workbench.evidence import Step
 from workbench.items import Row, cell_text, rows_of
+from workbench.models.embeddings import Embed
 from workbench.routing._select import Tools
 from workbench.routing._two_stage import MAX_TOKENS, taking_text
 from workbench.routing.metrics import REFERENCE, route_of
-from workbench.selection._space import Embed
 from workbench.solvers import Solver
 from workbench.widgets.core.browser import Table
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
