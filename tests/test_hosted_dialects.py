@@ -9,14 +9,15 @@ from loopback import Loopback, Response, chat, error
 
 import workbench as wb
 from workbench.errors import Rejected
-from workbench.models.hosted import connection, exchange
+from workbench.models import scope
+from workbench.models.hosted import exchange
 
 TABLE = pd.DataFrame({"input": [f"item {i}" for i in range(20)], "target": "ok"})
 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(connection, "_pause", lambda seconds: None)
+    monkeypatch.setattr(scope, "pause", lambda seconds: None)
 
 
 def asked(request):

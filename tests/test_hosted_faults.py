@@ -9,7 +9,7 @@ import pytest
 from loopback import Loopback, Response, chat, error
 
 import workbench as wb
-from workbench.models.hosted import connection
+from workbench.models import scope
 
 TABLE = pd.DataFrame({"input": [f"item {i}" for i in range(20)], "target": "ok"})
 
@@ -18,7 +18,7 @@ TABLE = pd.DataFrame({"input": [f"item {i}" for i in range(20)], "target": "ok"}
 def waits(monkeypatch):
     """The pauses between attempts, which are noted and not sat out."""
     asked = []
-    monkeypatch.setattr(connection, "_pause", asked.append)
+    monkeypatch.setattr(scope, "pause", asked.append)
     return asked
 
 

@@ -14,7 +14,7 @@ from loopback import Loopback, Response, error
 from scripted import Scripted
 
 import workbench as wb
-from workbench.models.hosted import connection
+from workbench.models import scope
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -114,7 +114,7 @@ def test_eight_processes_create_and_share_one_cache(home):
 
 
 def test_a_server_that_fails_three_calls_in_ten(monkeypatch):
-    monkeypatch.setattr(connection, "_pause", lambda seconds: None)
+    monkeypatch.setattr(scope, "pause", lambda seconds: None)
     tries, faults = Counter(), Counter()
     failures = {"429": error(429, "Slow down"), "500": error(500, "Oops"), "junk": Response(b"<html>")}
 

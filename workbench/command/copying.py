@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from workbench import paths
-from workbench.evaluation.files import replacing
+from workbench._storage.files import replacing
 
 
 def copy_lessons(folder: Path) -> str:

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
 
+from workbench._storage.files import writing
 from workbench.errors import SetupError
 from workbench.evaluation.compare import compare, matched
-from workbench.evaluation.files import writing
 from workbench.evaluation.run import Result, Run
 from workbench.items import cell_text, rows_of
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from workbench import _html
 from workbench.datasets.readers.cells import whole_characters
 from workbench.errors import ModelError, SetupError, Stopped
-from workbench.evaluation import files, identity, metrics, provenance, stats, stored, units
+from workbench.evaluation import identity, metrics, provenance, spreadsheets, stats, stored, units
 from workbench.items import Item, cell_text, item_numbers, rows_of
 from workbench.models.calls import Call
 from workbench.models.spending import Cost
@@ -307,7 +307,7 @@ class Run:
 
     def export(self, path: str | Path) -> Path:
         """Write your own columns, then the results, as .csv or .xlsx. No cell will run as a formula."""
-        return files.export(self.examples, self.table[list(COLUMNS)], Path(path))
+        return spreadsheets.export(self.examples, self.table[list(COLUMNS)], Path(path))
 
     def format(self, value: float, signed: bool = False) -> str:
         """A score or a difference of scores: in points for right-or-wrong metrics, else as it is."""

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from workbench._storage.files import replacing, writing
 from workbench.datasets import provenance
 from workbench.errors import SetupError
-from workbench.evaluation.files import replacing, writing
 from workbench.evidence import Evidence, Step
 from workbench.models.calls import Call
 from workbench.solvers import Answer

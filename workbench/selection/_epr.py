@@ -17,6 +17,7 @@ import pandas as pd
 
 from workbench._arguments import check_count
 from workbench._progress import Progress, each
+from workbench._storage.arrays import load_arrays, save_arrays
 from workbench.errors import SetupError
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models import scope
@@ -24,7 +25,6 @@ from workbench.models.base import Model
 from workbench.models.embeddings import Embed, LocalEmbedder, Vectors, embed
 from workbench.models.local.files import importing
 from workbench.prompts import Prompt
-from workbench.selection import trained
 from workbench.selection._knn import Nearest
 from workbench.selection._pool import Pool
 from workbench.selection._random import shuffled
@@ -114,11 +114,11 @@ class Encoders:
 
     def save(self, path: str | Path) -> Path:
         about = {"embedder": self.embedder, "losses": self.losses}
-        return trained.save(path, "EPR retriever", about, {"inputs": self.inputs, "examples": self.examples})
+        return save_arrays(path, "EPR retriever", about, {"inputs": self.inputs, "examples": self.examples})
 
 
 def load_epr(path: str | Path) -> Encoders:
-    about, arrays = trained.load(path, "EPR retriever")
+    about, arrays = load_arrays(path, "EPR retriever")
     return Encoders(arrays["inputs"], arrays["examples"], about["embedder"], tuple(about["losses"]))
 
 

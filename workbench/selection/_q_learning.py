@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 
 from workbench._arguments import check_count
 from workbench._progress import Progress, each
+from workbench._storage.arrays import load_arrays, save_arrays
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope
 from workbench.models.local.files import importing
-from workbench.selection import trained
 from workbench.selection._pool import distinct
 from workbench.selection._random import shuffled
 from workbench.solvers.base import with_demos
@@ -151,11 +151,11 @@ class Policy:
 
     def save(self, path: str | Path) -> Path:
         arrays = dict(zip(("first", "second", "direct"), self.weights, strict=True))
-        return trained.save(path, "selection policy", {"steps": self.steps, "losses": self.losses}, arrays)
+        return save_arrays(path, "selection policy", {"steps": self.steps, "losses": self.losses}, arrays)
 
 
 def load_policy(path: str | Path) -> Policy:
-    about, arrays = trained.load(path, "selection policy")
+    about, arrays = load_arrays(path, "selection policy")
     return Policy(
         (arrays["first"], arrays["second"], arrays["direct"]), about["steps"], tuple(about["losses"])
     )

@@ -11,13 +11,14 @@ import pandas as pd
 
 from workbench import _html
 from workbench._progress import Progress
+from workbench._storage.files import writing
 from workbench.answers import extract_number
 from workbench.datasets.examples import examples_of
 from workbench.datasets.readers.layouts import chat_column
 from workbench.datasets.tables import Source, read_named_table
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
-from workbench.evaluation import evaluate, files
+from workbench.evaluation import evaluate, spreadsheets
 from workbench.items import cell_text, require_columns, rows_of
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
@@ -93,14 +94,14 @@ class Recipe:
         text, name = read_named_table(table, sheet, encoding, blank_rows=True)
         given = table if isinstance(table, pd.DataFrame) else text
         if to is not None:
-            files.check_export(given, Path(to))
+            spreadsheets.check_export(given, Path(to))
         ready = input is None and isinstance(table, pd.DataFrame) and "input" in table
         examples = given if ready and not chat_column(text) else examples_of(text, name, input, False)
         made = self._labels(examples.drop(columns="target", errors="ignore"), progress)
         if to is not None:
-            files.export(given, made, Path(to))
+            spreadsheets.export(given, made, Path(to))
         kept = given.rename(
-            columns={column: files.free_name(column, "data", {*given}) for column in made.columns}
+            columns={column: spreadsheets.free_name(column, "data", {*given}) for column in made.columns}
         )
         return kept.assign(**{column: made[column].set_axis(given.index) for column in made.columns})
 
@@ -142,7 +143,7 @@ class Recipe:
 
     def save(self, path: str | Path) -> Path:
         """Write the file that `wb.load_recipe` reads."""
-        with files.writing(Path(path), "recipe") as draft:
+        with writing(Path(path), "recipe") as draft:
             draft.write_bytes(self.to_bytes())
         return Path(path)
 

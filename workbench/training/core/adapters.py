@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from workbench._storage.files import replacing
 from workbench.errors import SetupError
-from workbench.evaluation.files import replacing
 from workbench.models import cache
 from workbench.training.core.progress import Training
 

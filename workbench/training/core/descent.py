@@ -14,8 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from workbench._storage.files import replacing
 from workbench.errors import ModelError, SetupError, Stopped
-from workbench.evaluation.files import replacing
 from workbench.training.core.adapters import training_of
 from workbench.training.core.network import Network
 from workbench.training.core.progress import Training, Watcher

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from workbench._arguments import invalid
+from workbench._storage.files import writing
 from workbench.errors import SetupError
-from workbench.evaluation.files import writing
 from workbench.items import cell_text, require_columns, rows_of
 from workbench.models import calls
 from workbench.models.calls import Text

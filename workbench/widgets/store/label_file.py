@@ -10,7 +10,7 @@ from pathlib import Path
 
 import workbench as wb
 from workbench import paths
-from workbench.evaluation.files import replacing
+from workbench._storage.files import replacing
 
 KIND, FORMAT = "workbench labels", 1
 LOCK_SECONDS = 10

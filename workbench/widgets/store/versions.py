@@ -14,7 +14,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench import paths
-from workbench.evaluation.files import replacing
+from workbench._storage.files import replacing
 from workbench.evaluation.stored import load_table, save_table
 from workbench.routing.metrics import REFERENCE
 from workbench.widgets.playground.tasks import TASKS, Settings

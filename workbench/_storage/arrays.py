@@ -1,4 +1,4 @@
-"""What training leaves: a few arrays, in a versioned .npz file that holds no code."""
+"""A few arrays, in a versioned .npz file that holds no code."""
 
 import json
 import zipfile
@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._storage.files import writing
 from workbench.errors import SetupError
-from workbench.evaluation.files import writing
 
 FORMAT = 1
 
 Arrays = dict[str, NDArray[Any]]
 
 
-def save(path: str | Path, kind: str, about: dict[str, Any], arrays: Arrays) -> Path:
+def save_arrays(path: str | Path, kind: str, about: dict[str, Any], arrays: Arrays) -> Path:
     header = json.dumps({"kind": f"workbench {kind}", "format": FORMAT, "about": about})
     with writing(Path(path), "arrays") as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, header=header, **arrays)
     return Path(path)
 
 
-def load(path: str | Path, kind: str) -> tuple[dict[str, Any], Arrays]:
+def load_arrays(path: str | Path, kind: str) -> tuple[dict[str, Any], Arrays]:
     try:
         with Path(path).open("rb") as file:
             arrays = dict(np.load(file, allow_pickle=False))

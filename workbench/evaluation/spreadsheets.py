@@ -1,12 +1,8 @@
-"""Writing files: whole or not at all, never over a user's own, and spreadsheets to hand on."""
+"""Results as a spreadsheet to hand on, in which no cell runs as a formula."""
 
 import csv
 import io
 import re
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from workbench import paths
+from workbench._storage import overwriting
+from workbench._storage.files import writing
 from workbench.datasets import provenance
 from workbench.errors import SetupError
-from workbench.evaluation import overwriting
 from workbench.items import cell_text
 
 XLSX_CELL, XLSX_COLUMNS, XLSX_ROWS = 32_767, 16_384, 1_048_576
@@ -25,31 +22,6 @@ EXACT_BELOW = 10**15
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"-\d+([.,]\d+)*%?")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole. A link stays a link."""
-    path = path.expanduser().resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        yield draft
-        if path.is_file():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def writing(path: Path, kind: str) -> Iterator[Path]:
-    """As `replacing`, for a path that the user names. It replaces only earlier output of this `kind`."""
-    path = path.expanduser()
-    overwriting.check_replaceable(path, kind)
-    with replacing(path) as draft:
-        yield draft
-        overwriting.before_replacing(path, draft, kind)
 
 
 def check_export(examples: pd.DataFrame, path: Path) -> str:

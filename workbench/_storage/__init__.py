@@ -1,0 +1,1 @@
+"""What every stored file shares: how it is written, locked, recognised and decoded."""
