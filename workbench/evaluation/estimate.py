@@ -17,9 +17,9 @@ from workbench.evaluation import metrics
 from workbench.items import Row, require_columns, rows_of
 from workbench.models import LocalModel, Model, OpenAIModel, scope
 from workbench.models.calls import Completion, Reply, Score, Text
+from workbench.models.costs import Cost
 from workbench.models.hosted.prices import Usage
 from workbench.models.rehearsing import NOT_RUN
-from workbench.models.spending import Cost
 from workbench.solvers import Answer, Solver, solve
 
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")

@@ -18,7 +18,7 @@ from workbench.errors import ModelError, SetupError, Stopped
 from workbench.evaluation import identity, metrics, provenance, spreadsheets, stats, stored, units
 from workbench.items import Item, cell_text, item_numbers, rows_of
 from workbench.models.calls import Call
-from workbench.models.spending import Cost
+from workbench.models.costs import Cost
 from workbench.solvers import Answer
 from workbench.solvers.base import cause_of, is_lasting
 

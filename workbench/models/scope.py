@@ -8,13 +8,11 @@ from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from workbench.errors import Stopped
 from workbench.models.calls import Call, Text
-
-if TYPE_CHECKING:
-    from workbench.models.spending import Budget
+from workbench.models.costs import Budget
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,7 +42,7 @@ class Sample:
 @dataclass(frozen=True)
 class Scope:
     stops: tuple[threading.Event, ...] = ()
-    budgets: tuple["Budget", ...] = ()
+    budgets: tuple[Budget, ...] = ()
     traces: tuple[Trace, ...] = ()
     on_text: Callable[[str], None] | None = None
     on_notice: Callable[[str], None] | None = None

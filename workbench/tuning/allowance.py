@@ -9,7 +9,8 @@ from numbers import Real
 
 from workbench.errors import SetupError
 from workbench.models import scope
-from workbench.models.spending import Budget, Cost, budget
+from workbench.models.costs import Budget, Cost
+from workbench.models.spending import budget
 
 USUAL_CALLS = 1000
 LEAST_CALLS = 100

@@ -11,7 +11,7 @@ import pandas as pd
 from workbench import _html
 from workbench.evaluation import Comparison, Run
 from workbench.items import rows_of
-from workbench.models.spending import Cost
+from workbench.models.costs import Cost
 from workbench.solvers import Answer
 from workbench.tuning.final import EMBEDDINGS
 from workbench.tuning.recipe import Recipe
