@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 COLUMNS = ("answer", "score", "status", "tokens", "seconds", "error")
+STORED = ("name", "metric", "metric_stamp", "solver", "stopped", "fields")
 UNJUDGED = "The metric's own call failed. "
 
 
@@ -303,7 +304,8 @@ class Run:
 
     def save(self, path: str | Path) -> Path:
         """Write the whole run, with every prompt and reply, as JSON that `load_run` reads."""
-        return stored.save(self, Path(path))
+        about = {name: getattr(self, name) for name in STORED}
+        return stored.save(Path(path), about, self.examples, self.results)
 
     def export(self, path: str | Path) -> Path:
         """Write your own columns, then the results, as .csv or .xlsx. No cell will run as a formula."""

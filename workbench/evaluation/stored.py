@@ -1,9 +1,10 @@
 """Runs as versioned JSON, to load again."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,7 @@ from workbench.evidence import Evidence, Step
 from workbench.models.calls import Call
 from workbench.solvers import Answer
 
-if TYPE_CHECKING:
-    from workbench.evaluation.run import Run
-
 KIND, FORMAT = "workbench run", 3
-ABOUT = ("name", "metric", "metric_stamp", "solver", "stopped", "fields")
 
 
 def _plain(value: Any) -> Any:
@@ -37,13 +34,13 @@ def _plain(value: Any) -> Any:
     return None if value is pd.NA or value is pd.NaT else str(value)
 
 
-def save(run: "Run", path: Path) -> Path:
+def save(path: Path, about: dict[str, Any], examples: pd.DataFrame, results: Sequence[object]) -> Path:
     stored = {
         "kind": KIND,
         "format": FORMAT,
-        "run": {name: getattr(run, name) for name in ABOUT},
-        "examples": run.examples.to_dict("split") | {"source": provenance.to_store(run.examples)},
-        "results": run.results,
+        "run": about,
+        "examples": examples.to_dict("split") | {"source": provenance.to_store(examples)},
+        "results": results,
     }
     with writing(path, "run") as draft:
         draft.write_text(json.dumps(_plain(stored)), encoding="utf-8")

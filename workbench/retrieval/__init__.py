@@ -8,9 +8,8 @@ from workbench.retrieval._open_book import closed_book, evidence_order, open_boo
 from workbench.retrieval._rerank import rerank, tune_weights
 from workbench.retrieval._self_ask import follow_ups, self_ask
 from workbench.retrieval.corpus import read_corpus
-from workbench.retrieval.indexes import bm25, dense, hybrid, tfidf
+from workbench.retrieval.indexes import bm25, dense, hybrid, load_index, tfidf
 from workbench.retrieval.passages import Corpus, table_of
-from workbench.retrieval.stored import load_index
 from workbench.retrieval.support import recall, recall_of
 from workbench.retrieval.web import web
 from workbench.retrieval.wikipedia import wikipedia

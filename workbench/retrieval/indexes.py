@@ -1,5 +1,6 @@
 """Retrievers over a corpus: by shared words (TF-IDF, BM25), by meaning (dense), and by both (hybrid)."""
 
+import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._arguments import check
+from workbench._storage.arrays import Arrays, load_arrays, save_arrays
 from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.models.embeddings import Embed, LocalEmbedder, Vectors, embed
@@ -39,10 +41,20 @@ class Index(ABC):
     def _hits(self, query: str, k: int) -> Hits: ...
 
     def save(self, path: str | Path) -> Path:
-        """Write the passages, and any vectors, to one file that `load_index` opens."""
-        from workbench.retrieval.stored import save_index
+        """Write the passages, and any vectors, to one file that `load_index` opens.
 
-        return save_index(self, path)
+        Word counts take seconds to make again. Without them, the file outlives the libraries' layouts.
+        """
+        text = json.dumps([[p.text, p.source, p.title, p.number, p.date] for p in self.corpus])
+        about: dict[str, Any] = {"skipped": self.corpus.skipped}
+        arrays: Arrays = {"passages": np.frombuffer(text.encode(), np.uint8)}
+        for part in (self.by_words, self.by_meaning) if isinstance(self, Hybrid) else (self,):
+            if isinstance(part, BM25):
+                about["bm25"] = {"k1": part.scorer.k1, "b": part.scorer.b}
+            if isinstance(part, Dense):
+                arrays["vectors"] = part.vectors
+                about["embedder"] = getattr(part.embedder, "name", None)
+        return save_arrays(path, "index", about, arrays)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.corpus.summary})"
@@ -166,3 +178,21 @@ def hybrid(corpus: Corpus | Sequence[Passage], *, embedder: Embed | None = None)
     """A retriever that fuses the ranks of `bm25` and `dense`."""
     corpus = _as_corpus(corpus)
     return Hybrid(corpus, bm25(corpus), dense(corpus, embedder=embedder))
+
+
+def load_index(path: str | Path, *, embedder: Embed | None = None) -> Index:
+    """The retriever that `save` wrote. One made with an embedder other than the default needs it again."""
+    about, arrays = load_arrays(path, "index")
+    passages = tuple(Passage(*fields) for fields in json.loads(arrays["passages"].tobytes()))
+    corpus = Corpus(passages, about["skipped"])
+    by_words = bm25(corpus, **about["bm25"]) if "bm25" in about else None
+    if "vectors" not in arrays:
+        return by_words or tfidf(corpus)
+    embedder = embedder or LocalEmbedder()
+    if getattr(embedder, "name", None) != about["embedder"]:
+        raise SetupError(
+            f"{path} holds the vectors of {about['embedder'] or 'a function of your own'}, "
+            "and queries need the same. Pass it as embedder=."
+        )
+    by_meaning = Dense(corpus, arrays["vectors"], embedder)
+    return Hybrid(corpus, by_words, by_meaning) if by_words else by_meaning
