@@ -6,6 +6,17 @@ from collections.abc import Iterable
 _RULE = "1px solid var(--jp-border-color2, #ddd)"
 _QUIET = "color:var(--jp-content-font-color2, #666);font-size:0.92em"
 
+_TONES = {
+    **dict.fromkeys(("right", "better"), "good"),
+    **dict.fromkeys(("wrong", "worse"), "bad"),
+    **dict.fromkeys(("answered", "unfinished", "cannot tell"), "plain"),
+}
+
+
+def tone(outcome: str) -> str:
+    """How to colour the outcome of an item or of a comparison: `good`, `bad`, `plain` or `odd`."""
+    return _TONES.get(outcome, "odd")
+
 
 def text(value: object) -> str:
     """Escape `value`. MathJax pairs delimiters after escaping, but never across elements, so fence them.

@@ -11,7 +11,7 @@ import pandas as pd
 from workbench import _html
 from workbench.errors import SetupError
 from workbench.evaluation import metrics, provenance, stats, units
-from workbench.evaluation.run import Run
+from workbench.evaluation.run import Result, Run
 from workbench.items import cell_text, item_numbers, rows_of
 
 if TYPE_CHECKING:
@@ -281,3 +281,18 @@ def compare(*given: Run | Mapping[str, Run] | Sequence[Run]) -> Comparison | Com
     return Comparisons(
         tuple(replace(c, p_value=p, notes=c.notes + notes) for c, p in zip(pairs, adjusted, strict=True))
     )
+
+
+def side_by_side(runs: Sequence[Run]) -> list[list[Result | None]]:
+    """For each row of the first run, its result in every run. Rows are matched as `compare` matches them."""
+    first, rows = runs[0], list[list[Result | None]]([result] for result in runs[0].results)
+    for run in runs[1:]:
+        shared = dict(matched(first, run)[0])
+        for position, row in enumerate(rows):
+            row.append(run.results[shared[position]] if position in shared else None)
+    return rows
+
+
+def differ(results: Sequence[Result | None]) -> bool:
+    """Whether a row of `side_by_side` holds more than one answer or outcome."""
+    return len({result and (result.said, result.outcome) for result in results}) > 1

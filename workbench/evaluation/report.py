@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
 
+from workbench._html import tone
 from workbench._storage.files import writing
 from workbench.errors import SetupError
-from workbench.evaluation.compare import compare, matched
+from workbench.evaluation.compare import compare, differ, side_by_side
 from workbench.evaluation.run import Result, Run
 from workbench.items import cell_text, rows_of
 
 MOST_ROWS, MOST_RUNS, CELL_CHARACTERS = 2000, 12, 2000
-TONES = {"right": "good", "wrong": "bad", "answered": "plain", "unfinished": "plain"}
 
 STYLE = """
 :root { color-scheme: light dark; --tint: #8881; --rule: #8884; --tone: #888; }
@@ -35,37 +35,6 @@ details { margin: 6px 0; } summary { font-weight: 600; cursor: pointer; }
 .scale > b { width: 10px; margin-left: -5px; background: #1976d2; }
 #only:checked ~ table .dull { display: none; }
 """
-
-
-def outcome(result: Result) -> str:
-    if result.status != "ok":
-        return result.status
-    if result.score is None:
-        return "answered"
-    return "right" if result.score >= 1 else "partly right" if result.score > 0 else "wrong"
-
-
-def said(result: Result) -> str:
-    """The answer or, where there is none, what came instead."""
-    if (answer := result.answer) is None:
-        return ""
-    if answer.status == "ok":
-        return cell_text(answer.value)
-    return answer.error or (answer.calls[-1].reply_text if answer.calls else "")
-
-
-def side_by_side(runs: Sequence[Run]) -> list[list[Result | None]]:
-    """For each row of the first run, its result in every run. Rows are matched as `compare` matches them."""
-    first, rows = runs[0], list[list[Result | None]]([result] for result in runs[0].results)
-    for run in runs[1:]:
-        shared = dict(matched(first, run)[0])
-        for position, row in enumerate(rows):
-            row.append(run.results[shared[position]] if position in shared else None)
-    return rows
-
-
-def differ(results: Iterable[Result | None]) -> bool:
-    return len({result and (said(result), outcome(result)) for result in results}) > 1
 
 
 def report(
@@ -169,7 +138,7 @@ def _items(runs: Sequence[Run]) -> list[str]:
     rows = []
     for example, results in zip(rows_of(examples.head(MOST_ROWS)), side_by_side(runs), strict=False):
         telling = (
-            differ(results) if several else results[0] and outcome(results[0]) not in ("right", "answered")
+            differ(results) if several else results[0] and results[0].outcome not in ("right", "answered")
         )
         cells = "".join(_tag("td", _cut(cell_text(example[name]))) for name in columns)
         rows.append(f"<tr{' class=dull' * (not telling)}>{cells}{''.join(map(_answer, results))}</tr>")
@@ -186,9 +155,9 @@ def _items(runs: Sequence[Run]) -> list[str]:
 def _answer(result: Result | None) -> str:
     if result is None:
         return _tag("td", "(not in this run)", "quiet")
-    word = outcome(result)
+    word = result.outcome
     mark = _tag("small", f"{result.score:.2f}" if word == "partly right" else word) * (word != "answered")
-    return f'<td class="{TONES.get(word, "odd")}">{escape(_cut(said(result)))}{mark}</td>'
+    return f'<td class="{tone(word)}">{escape(_cut(result.said))}{mark}</td>'
 
 
 def _cut(text: str) -> str:

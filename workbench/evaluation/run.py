@@ -44,6 +44,24 @@ class Result:
         return self.answer.error if self.answer else None
 
     @property
+    def outcome(self) -> str:
+        """`right`, `partly right` or `wrong`; `answered` if it has no score; or the status of no answer."""
+        if self.status != "ok":
+            return self.status
+        if self.score is None:
+            return "answered"
+        return "right" if self.score >= 1 else "partly right" if self.score > 0 else "wrong"
+
+    @property
+    def said(self) -> str:
+        """The answer as text or, where there is none, what came instead."""
+        if (answer := self.answer) is None:
+            return ""
+        if answer.status == "ok":
+            return cell_text(answer.value)
+        return answer.error or (answer.calls[-1].reply_text if answer.calls else "")
+
+    @property
     def mendable(self) -> bool:
         """Whether it failed in a way that running again may mend, as in an outage."""
         return self.status == "failed" and not (self.answer and self.answer.lasting)

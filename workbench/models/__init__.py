@@ -1,9 +1,10 @@
 """The model boundary: local and hosted models, their cache and their budgets."""
 
+from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Call, Completion, Score
 from workbench.models.default import default_model
-from workbench.models.embeddings import LocalEmbedder, OpenAIEmbedder
+from workbench.models.embeddings import Embed, LocalEmbedder, OpenAIEmbedder
 from workbench.models.hosted import OpenAIModel
 from workbench.models.local import LocalModel
 from workbench.models.scope import job
@@ -12,6 +13,7 @@ from workbench.models.spending import budget
 __all__ = [
     "Call",
     "Completion",
+    "Embed",
     "LocalEmbedder",
     "LocalModel",
     "Model",
@@ -21,4 +23,5 @@ __all__ = [
     "budget",
     "default_model",
     "job",
+    "scope",
 ]

@@ -70,6 +70,11 @@ class Chart(go.Figure):  # type: ignore[misc]
 
     _about = "a plot"
 
+    @property
+    def about(self) -> str:
+        """What it shows, for those who cannot see it."""
+        return self._about
+
     def marked(self, recorded: bool) -> Self:
         """Say in a corner whether the figures rest on recordings."""
         if recorded:

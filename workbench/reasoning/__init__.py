@@ -9,15 +9,17 @@ from workbench.reasoning._complexity import (
     separate_steps,
     steps,
 )
-from workbench.reasoning._cot import STEP_BY_STEP, WORK_IT_OUT, chain_of_thought
+from workbench.reasoning._cot import STEP_BY_STEP, WORK_IT_OUT, Reasoner, chain_of_thought
 from workbench.reasoning._ensembles import rewritten_rationales, shuffled_orders
 from workbench.reasoning._explanations import check_explanations, explanations, factuality
-from workbench.reasoning._self_consistency import self_consistency, vote
+from workbench.reasoning._self_consistency import SelfConsistent, self_consistency, tally, vote
 from workbench.reasoning._vote_curve import plot_voting, voting_curve
 
 __all__ = [
     "STEP_BY_STEP",
     "WORK_IT_OUT",
+    "Reasoner",
+    "SelfConsistent",
     "auto_cot",
     "automate_cot",
     "by_steps",
@@ -33,6 +35,7 @@ __all__ = [
     "separate_steps",
     "shuffled_orders",
     "steps",
+    "tally",
     "vote",
     "voting_curve",
 ]

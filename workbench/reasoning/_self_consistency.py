@@ -30,6 +30,16 @@ def spelt(answer: Answer) -> str:
     return f"{answer.value:.15g}" if isinstance(answer.value, float) else str(answer.value)
 
 
+def tally(answers: Sequence[Answer]) -> dict[str, list[Answer]]:
+    """The samples behind each distinct answer, the commonest first.
+
+    >>> tally([Answer(3), Answer("$1,000"), Answer(1000)])
+    {'$1,000': [Answer('$1,000'), Answer(1000)], '3': [Answer(3)]}
+    """
+    ranked = sorted(groups(answers), key=len, reverse=True)
+    return {spelt(answers[group[0]]): [answers[at] for at in group] for group in ranked}
+
+
 def vote(answers: Sequence[Answer], weights: Sequence[float] | None = None) -> Answer:
     """The commonest answer, with each one's share of the votes as `probs`. Ties go to the first.
 

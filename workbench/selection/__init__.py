@@ -5,6 +5,7 @@ the table itself, which can be shown as it is, labelled, or handed to a selector
 """
 
 from workbench.selection._active_prompt import active_prompt
+from workbench.selection._atlas import Atlas
 from workbench.selection._clusters import clusters
 from workbench.selection._epr import epr, load_epr, score_candidates, train_epr
 from workbench.selection._knn import mmr, nearest
@@ -14,6 +15,7 @@ from workbench.selection._random import at_random, balanced
 from workbench.selection._vote_k import fast_vote_k, vote_k
 
 __all__ = [
+    "Atlas",
     "active_prompt",
     "at_random",
     "balanced",

@@ -1,7 +1,18 @@
 """Solvers: functions from one item to an `Answer`."""
 
 from workbench.solvers.answer import answer
-from workbench.solvers.base import Answer, Solver, solve
-from workbench.solvers.classify import classify
+from workbench.solvers.base import Answer, Prompted, Solver, checked_prompt, solve
+from workbench.solvers.classify import Classifier, classify
+from workbench.solvers.sampling import answer_key
 
-__all__ = ["Answer", "Solver", "answer", "classify", "solve"]
+__all__ = [
+    "Answer",
+    "Classifier",
+    "Prompted",
+    "Solver",
+    "answer",
+    "answer_key",
+    "checked_prompt",
+    "classify",
+    "solve",
+]

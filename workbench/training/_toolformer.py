@@ -21,7 +21,6 @@ from workbench.training.tool_use.annotating import (
     annotators_of,
     check_text,
     kept,
-    verdict,
 )
 from workbench.training.tool_use.inline import closing, written
 from workbench.training.tool_use.live_calls import with_tools
@@ -95,5 +94,5 @@ def _described(text: str, one: Candidate, threshold: float, chosen: Sequence[Can
         "call": one.call,
         "result": one.result,
         "gain": one.gain if one.losses else float("nan"),
-        "outcome": verdict(one, threshold, chosen),
+        "outcome": one.verdict(threshold, chosen),
     }

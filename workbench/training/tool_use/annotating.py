@@ -61,6 +61,16 @@ class Candidate:
         """
         return -math.inf if self.losses is None else min(self.losses[:2]) - self.losses[2]
 
+    def verdict(self, threshold: float, chosen: Sequence["Candidate"]) -> str:
+        """Whether it is among the `chosen`, and if not, why."""
+        if self in chosen:
+            return KEPT
+        return self.fault or ("beaten by another" if self.gain >= threshold else "below the threshold")
+
+    def briefly(self, most: int = 60) -> str:
+        """As it would stand in a text, with at most so many characters of its result."""
+        return written(self.call, self.result[:most] + ("…" if len(self.result) > most else "")).strip()
+
 
 def kept(candidates: Sequence[Candidate], thresholds: float | Sequence[float]) -> list[Candidate]:
     """At each position, the call that gains most, if that is at least its threshold. In the text's order."""
@@ -70,12 +80,6 @@ def kept(candidates: Sequence[Candidate], thresholds: float | Sequence[float]) -
         if one.losses is not None and one.gain >= bar:
             best.setdefault(one.position, one)
     return [best[position] for position in sorted(best)]
-
-
-def verdict(one: Candidate, threshold: float, chosen: Sequence[Candidate]) -> str:
-    if one in chosen:
-        return KEPT
-    return one.fault or ("beaten by another" if one.gain >= threshold else "below the threshold")
 
 
 def check_text(text: object) -> None:

@@ -1,5 +1,6 @@
 """What every part of a panel shares: layout, text that stays text, and errors that are seen."""
 
+import inspect
 import logging
 import traceback
 from collections.abc import Callable, Iterator
@@ -26,6 +27,11 @@ class NotChosen(SetupError):
 
 def asset(name: str) -> str:
     return (Path(__file__).parents[1] / "static" / name).read_text(encoding="utf-8")
+
+
+def default_of(function: Callable[..., Any], argument: str) -> Any:
+    """A technique's own default, such as its prompt, for a control to start from."""
+    return inspect.signature(function).parameters[argument].default
 
 
 def styled(widget: Any, classes: str) -> Any:

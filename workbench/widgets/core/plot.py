@@ -5,7 +5,7 @@ from typing import Any
 import traitlets
 from plotly.offline import get_plotlyjs
 
-from workbench.plots.chart import DARKENED, Chart
+from workbench.plots import DARKENED, Chart
 from workbench.widgets.core.browser import Control, script
 
 
@@ -36,7 +36,7 @@ class Plot(Control):
             self.shown = {}
         else:
             widths = [round(share * figure.layout.width) for share in self._stretch]
-            self.shown = figure.as_shown() | {"about": figure._about, "widths": widths}
+            self.shown = figure.as_shown() | {"about": figure.about, "widths": widths}
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
         if message.get("script"):

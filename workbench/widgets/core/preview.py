@@ -10,7 +10,7 @@ import workbench as wb
 from workbench import _html
 from workbench.demos import Demos
 from workbench.items import Item
-from workbench.programs.writing import Programmer
+from workbench.programs import Programmer
 from workbench.prompts import Preview
 from workbench.widgets.core.jobs import Latest
 from workbench.widgets.core.parts import Part, div, say

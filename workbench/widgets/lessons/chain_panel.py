@@ -10,20 +10,31 @@ import workbench as wb
 from workbench import _html, reasoning
 from workbench.demos import Demos
 from workbench.items import cell_text
-from workbench.reasoning._cot import PROMPT, Reasoner
-from workbench.reasoning._self_consistency import SelfConsistent, groups, spelt
-from workbench.solvers.sampling import answer_key
+from workbench.reasoning import Reasoner, SelfConsistent
+from workbench.solvers import answer_key
 from workbench.widgets.core.browser import Table
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
-from workbench.widgets.core.parts import Outcome, column, count, div, field, row, say, show, styled
+from workbench.widgets.core.parts import (
+    Outcome,
+    column,
+    count,
+    default_of,
+    div,
+    field,
+    row,
+    say,
+    show,
+    styled,
+)
 from workbench.widgets.core.plot import Plot
 from workbench.widgets.core.preview import PreviewPane
 from workbench.widgets.lessons import lesson
 from workbench.widgets.views.answer_view import REASONS, facts, probability_bars
 
 MOST_SAMPLES = 100
+PROMPT = default_of(reasoning.chain_of_thought, "prompt")
 
 
 class ChainPanel(Panel):
@@ -170,8 +181,7 @@ class ChainPanel(Panel):
 
 def _votes(answers: Sequence[wb.Answer], target: str) -> str:
     """The histogram, and under it each answer's chains. Only the winner's are unfolded."""
-    result, ranked = reasoning.vote(answers), sorted(groups(answers), key=len, reverse=True)
-    named = {spelt(answers[group[0]]): [answers[at] for at in group] for group in ranked}
+    result, named = reasoning.vote(answers), reasoning.tally(answers)
     wanted = answer_key(wb.Answer(target))
     right = next((name for name, same in named.items() if answer_key(same[0]) == wanted), None)
     parts = [say("verdict plain", _verdict(named, len(answers))), probability_bars(result.probs or {}, right)]

@@ -10,8 +10,7 @@ import workbench as wb
 from workbench import _html
 from workbench.items import cell_text
 from workbench.models import scope
-from workbench.training.tool_use.choosing import with_choice
-from workbench.training.tool_use.live_calls import ToolUser
+from workbench.training import ToolUser, with_choice
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel

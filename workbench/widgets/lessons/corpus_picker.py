@@ -10,10 +10,7 @@ import ipywidgets as w
 import workbench as wb
 from workbench import retrieval
 from workbench.datasets import document_names
-from workbench.retrieval import Corpus
-from workbench.retrieval.corpus import Documents
-from workbench.retrieval.formats import DOCUMENT_ENDINGS
-from workbench.retrieval.passages import Retriever
+from workbench.retrieval import DOCUMENT_ENDINGS, Corpus, Documents, Retriever
 from workbench.widgets.core.data_picker import ENDINGS
 from workbench.widgets.core.jobs import Latest
 from workbench.widgets.core.parts import NotChosen, Part, field, row, show, styled

@@ -8,17 +8,17 @@ import ipywidgets as w
 import workbench as wb
 from workbench import retrieval
 from workbench.items import cell_text
-from workbench.retrieval import _ircot, _open_book, _self_ask
-from workbench.retrieval.corpus import Documents
-from workbench.retrieval.passages import Retriever
-from workbench.solvers.base import Prompted, checked_prompt
+from workbench.retrieval import Documents, Retriever
+from workbench.solvers import Prompted, checked_prompt
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
-from workbench.widgets.core.parts import Outcome, column, field, row
+from workbench.widgets.core.parts import Outcome, column, default_of, field, row
 from workbench.widgets.lessons import lesson
 from workbench.widgets.lessons.corpus_picker import CorpusPicker
 from workbench.widgets.views import evidence_view
+
+READING = default_of(retrieval.open_book, "prompt")
 
 Method = tuple[str, Callable[..., Prompted]]
 """The name of its prompt, and a function of `retriever`, `k` and `prompt` that makes the solver."""
@@ -86,7 +86,7 @@ class DocumentPanel(Panel):
 
         def job() -> None:
             solver, self.answer = make(retriever=index()), None
-            found = solver.search(item["input"]) if isinstance(solver, _open_book.Reading) else []
+            found = solver.search(item["input"]) if isinstance(solver, retrieval.Reading) else []
             draw_outcome("")
             draw_passages(evidence_view.ranked_passages(found))  # these need no model, so they come at once
             self.answer = answer = solver(item)
@@ -108,7 +108,7 @@ class RetrievalPanel(DocumentPanel):
         k: int = 3,
         samples: int = 2,
         weights: Mapping[str, float] | None = None,
-        prompt: wb.Prompt | str = _open_book.PROMPT,
+        prompt: wb.Prompt | str = READING,
     ) -> None:
         rerank = partial(retrieval.rerank, model, samples=samples)
         methods: dict[str, Method] = {
@@ -137,6 +137,10 @@ class HopPanel(DocumentPanel):
             "Self-Ask from memory": ("asking", from_memory),
             "One search": ("reading", partial(retrieval.open_book, model)),
         }
-        reader = checked_prompt(model, _open_book.PROMPT, None)
-        prompts = {"interleaved": _ircot.PROMPT, "asking": _self_ask.PROMPT, "reading": reader}
+        reader = checked_prompt(model, READING, None)
+        prompts = {
+            "interleaved": default_of(retrieval.ircot, "prompt"),
+            "asking": default_of(retrieval.self_ask, "prompt"),
+            "reading": reader,
+        }
         super().__init__(documents, questions, k, "Method", methods, prompts)

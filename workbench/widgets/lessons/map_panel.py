@@ -11,10 +11,9 @@ from workbench import selection
 from workbench._arguments import check_count
 from workbench.demos import Demos
 from workbench.items import Row, as_item, cell_text, require_columns, rows_of
-from workbench.models import scope
-from workbench.models.embeddings import Embed
-from workbench.selection._pool import distinct
-from workbench.solvers.classify import Classifier
+from workbench.models import Embed, scope
+from workbench.selection import Atlas
+from workbench.solvers import Classifier
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job
 from workbench.widgets.core.live import LiveRunner
@@ -22,7 +21,6 @@ from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import column, count, div, field, row, say
 from workbench.widgets.core.preview import PreviewPane
 from workbench.widgets.lessons import lesson
-from workbench.widgets.lessons.atlas import MOST_PICKS, Atlas
 from workbench.widgets.lessons.scatter import Scatter
 from workbench.widgets.views.answer_view import AnswerView
 
@@ -66,7 +64,7 @@ class MapPanel(Panel):
     ) -> None:
         super().__init__()
         _check(pool, queries, k, selectors)
-        self._pool, self._atlas = pool.copy(), Atlas(distinct(pool, 1, "k"), embedder)
+        self._pool, self._atlas = pool.copy(), Atlas(pool, embedder)
         items = items_of(self._atlas.pool if queries is None else queries)
         self._base = lesson.classifier(model, prompt, labels, [*rows_of(pool), *items])
         self._makers = self._built_in() | dict(selectors or {})
@@ -74,7 +72,7 @@ class MapPanel(Panel):
         self._choice: Choice | None = None
         self._picks: list[int] = []
 
-        most = min(MOST_PICKS, len(self._atlas.pool))
+        most = min(Atlas.MOST_PICKS, len(self._atlas.pool))
         self.selector = field("Selector", w.Dropdown(options=list(self._makers), value="nearest"), "menu")
         self.k = field("Examples (k)", w.BoundedIntText(k, max=MOST_SHOTS), "number", "k")
         self.picks = field("Vote-k's picks", w.IntSlider(min(FIRST_PICKS, most), min=1, max=most), "slider")

@@ -7,7 +7,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench.items import as_item, cell_text, require_columns, rows_of
-from workbench.solvers.classify import Classifier
+from workbench.solvers import Classifier
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job
 from workbench.widgets.core.live import LiveRunner

@@ -9,9 +9,7 @@ import workbench as wb
 from workbench import _html, programs
 from workbench.evidence import Step
 from workbench.items import cell_text
-from workbench.programs._pal import ProgramAided
-from workbench.programs._pot import ProgramOfThought
-from workbench.programs.writing import execute
+from workbench.programs import ProgramAided, ProgramOfThought, execute
 from workbench.solvers import solve
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner

@@ -6,11 +6,10 @@ import pandas as pd
 
 import workbench as wb
 from workbench.demos import Demos
-from workbench.solvers.turns import REPLY_TOKENS
 from workbench.widgets.core.editor import PromptEditor
 from workbench.widgets.core.item_picker import Examples, items_of
 from workbench.widgets.core.panel import Panel
-from workbench.widgets.core.parts import row, show
+from workbench.widgets.core.parts import default_of, row, show
 from workbench.widgets.core.preview import Previewable
 from workbench.widgets.views.trial import Trial
 
@@ -36,7 +35,7 @@ class PromptPanel(Panel):
         items = items_of(examples)
         self._model, self._demos = model, demos
         self._labels = labels if labels is None or isinstance(labels, str) else list(labels)
-        self._max_tokens = max_tokens or (128 if labels is None else REPLY_TOKENS)
+        self._max_tokens = max_tokens or (128 if labels is None else default_of(wb.classify, "max_tokens"))
         pool = len(demos) if isinstance(demos, pd.DataFrame) else 0
         prompt = wb.Prompt(prompt) if isinstance(prompt, str) else prompt
         self.trial = Trial(lambda: self.solver)

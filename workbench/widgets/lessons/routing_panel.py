@@ -12,16 +12,14 @@ from workbench import _html, routing
 from workbench.demos import Demos
 from workbench.evidence import Step
 from workbench.items import Row, cell_text, rows_of
-from workbench.models.embeddings import Embed
-from workbench.routing._select import Tools
-from workbench.routing._two_stage import MAX_TOKENS, taking_text
-from workbench.routing.metrics import REFERENCE, route_of
+from workbench.models import Embed
+from workbench.routing import REFERENCE, Tools, route_of, taking_text
 from workbench.solvers import Solver
 from workbench.widgets.core.browser import Table
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
-from workbench.widgets.core.parts import Outcome, column, div, field, row, say, show, styled
+from workbench.widgets.core.parts import Outcome, column, default_of, div, field, row, say, show, styled
 from workbench.widgets.views.answer_view import REASONS, facts
 from workbench.widgets.views.comparison_view import ComparisonView
 
@@ -31,6 +29,7 @@ HINTS = {
     "Experiment": "Select tools, then answer with only those.",
 }
 NO_REFERENCES = "Similarity needs reference answers. Pass routing.with_references(questions, solver)."
+MAX_TOKENS = default_of(routing.two_stage, "max_tokens")
 
 
 class RoutingPanel(Panel):

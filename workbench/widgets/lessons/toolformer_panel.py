@@ -9,17 +9,14 @@ import pandas as pd
 import workbench as wb
 from workbench import _html
 from workbench.models import scope
-from workbench.training._toolformer import augmented
-from workbench.training.tool_use.annotating import (
+from workbench.training import (
     Annotator,
     Annotators,
     Candidate,
     annotators_of,
-    check_text,
+    augmented,
     kept,
-    verdict,
 )
-from workbench.training.tool_use.inline import written
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
@@ -103,7 +100,6 @@ class ToolformerPanel(Panel):
 
     def _prepare(self) -> Job:
         annotator, text, draw = self.annotator, self.item.input.value.strip(), self.outcome.drawer()
-        check_text(text)
 
         def job() -> str:
             with scope.trace() as log:
@@ -130,7 +126,7 @@ def _view(text: str, candidates: Sequence[Candidate], threshold: float) -> str:
     pieces, done = list[str](), 0
     for one in (one for one in ordered if one.losses):
         tone, sign = ("good", "✓") if one in chosen else ("plain", "✗")
-        call = _html.text(written(one.call, f"{one.result:.60}{'…' * (len(one.result) > 60)}").strip())
+        call = _html.text(one.briefly())
         chip = f' <span class="wb-call wb-{tone}">{call}<b>{sign} {one.gain:+.2f}</b></span>'
         pieces, done = [*pieces, _html.text(text[done : one.position]), chip], one.position
     header = ["Call", "Before", "Loss: no call", "call alone", "with result", "Gain", "Verdict"]
@@ -139,7 +135,7 @@ def _view(text: str, candidates: Sequence[Candidate], threshold: float) -> str:
             one.call,
             f"{text[one.position :].split()[0]:.20}",
             *([f"{loss:.2f}" for loss in one.losses] + [f"{one.gain:+.2f}"] if one.losses else [""] * 4),
-            verdict(one, threshold, chosen),
+            one.verdict(threshold, chosen),
         ]
         for one in ordered
     ]

@@ -8,9 +8,7 @@ from itertools import count
 import ipywidgets as w
 
 import workbench as wb
-from workbench.agents._react import Agent, check_action, default_prompt
-from workbench.agents.environments.base import Thoughts
-from workbench.agents.environments.games import Game
+from workbench.agents import Agent, Game, Thoughts, check_action, default_prompt
 from workbench.evidence import Step
 from workbench.items import Row, cell_text
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of

@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets as w
 
 import workbench as wb
-from workbench.training.core.progress import Training, watching
+from workbench.training import Training, watching
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, column, div, field, row, say, show, styled

@@ -8,8 +8,7 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.evaluation.report import MOST_RUNS, TONES, differ, outcome, said, side_by_side
-from workbench.evaluation.run import Result
+from workbench.evaluation import MOST_RUNS, Result, differ, side_by_side
 from workbench.items import cell_text, rows_of
 from workbench.widgets.core.browser import Checklist, Table
 from workbench.widgets.core.jobs import Job, JobRunner
@@ -22,7 +21,6 @@ from workbench.widgets.playground.tasks import Plan, Settings
 from workbench.widgets.store.notes import BY_RATINGS
 from workbench.widgets.store.versions import Version
 from workbench.widgets.views.answer_view import AnswerView
-from workbench.widgets.views.comparison_view import TONES as VERDICT_TONES
 
 EDITED, MOST_LISTED = "As edited", 20
 HINT = "To list another model, set it up in the Model menu above."
@@ -162,7 +160,7 @@ class Grid(Part):
         rows = []
         for position, (example, results) in enumerate(zip(rows_of(examples), self._results, strict=True)):
             if differ(results) or not self.only.value:
-                tones = [TONES.get(outcome(result), "odd") if result else "" for result in results]
+                tones = [_html.tone(result.outcome) if result else "" for result in results]
                 cells = [*(cell_text(example[name]) for name in columns), *map(_cell, results)]
                 rows.append((position, [""] * len(columns) + tones, cells))
         self.table.fill([*map(str.capitalize, columns), *(run.name for run in self._runs)], rows)
@@ -204,7 +202,7 @@ def _cell(result: Result | None) -> str:
     if result is None:
         return ""
     marks = {"right": "✓ ", "wrong": "✗ ", "answered": "", "partly right": f"{result.score or 0:.2f} · "}
-    return marks.get(word := outcome(result), f"({word}) ") + said(result)
+    return marks.get(word := result.outcome, f"({word}) ") + result.said
 
 
 def _matrix(cells: dict[Cell, Version], runs: list[wb.Run], reword: Callable[[str], str]) -> str:
@@ -212,7 +210,7 @@ def _matrix(cells: dict[Cell, Version], runs: list[wb.Run], reword: Callable[[st
     verdicts, notes = [say("pill plain", "baseline")] * (len(runs) > 1), []
     if len(runs) > 1 and runs[0].metric:
         pairs = wb.compare(runs).pairs
-        verdicts += [say(f"pill {VERDICT_TONES[pair.outcome]}", pair.outcome) for pair in pairs]
+        verdicts += [say(f"pill {_html.tone(pair.outcome)}", pair.outcome) for pair in pairs]
         notes = list(dict.fromkeys(note for pair in pairs for note in pair.notes))
     notes += ["Scored by your ratings."] if runs[0].metric == BY_RATINGS else []
     drawn = {}

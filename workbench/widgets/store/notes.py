@@ -13,8 +13,7 @@ from typing import Any
 import pandas as pd
 
 import workbench as wb
-from workbench.evaluation import metrics
-from workbench.evaluation.report import said, side_by_side
+from workbench.evaluation import metrics, side_by_side
 from workbench.evaluation.run import Result, judge
 from workbench.items import Row, rows_of
 from workbench.widgets.core.data import Data
@@ -47,18 +46,16 @@ class Notes:
             return [None] * len(run)
         inputs, found = {entry[0] for entry in stored}, {key: bool(good) for _, key, good in stored}
         return [
-            found.get(_key(row, said(result)))
-            if _whole(row["input"]) in inputs and can_rate(result)
-            else None
+            found.get(_key(row, result.said)) if _whole(row["input"]) in inputs and can_rate(result) else None
             for row, result in zip(rows_of(run.examples), run.results, strict=True)
         ]
 
     def rate(self, row: Row, result: Result, good: bool | None) -> None:
-        key = _key(row, said(result))
+        key = _key(row, result.said)
         with self._open(write=True) as db:
             db.execute("DELETE FROM ratings WHERE key = ?", (key,))
             if good is not None:
-                entry = key, _whole(row["input"]), _whole(said(result)), good, _now()
+                entry = key, _whole(row["input"]), _whole(result.said), good, _now()
                 db.execute("INSERT INTO ratings VALUES (?, ?, ?, ?, ?)", entry)
 
     def correct(self, data: str, row: Row, target: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import workbench as wb
 from workbench import _html
 from workbench.evidence import Candidate, Evidence, Hop, Passage
-from workbench.retrieval._rerank_factors import prior
+from workbench.retrieval import prior
 from workbench.widgets.core.parts import count, div, say
 from workbench.widgets.views.answer_view import REASONS, facts, probability_bars
 

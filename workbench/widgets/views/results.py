@@ -8,7 +8,6 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.evaluation.report import TONES, outcome, said
 from workbench.items import cell_text, rows_of
 from workbench.widgets.core.browser import Table
 from workbench.widgets.core.parts import Part, column, div, field, row, say, show, styled
@@ -59,9 +58,9 @@ class ResultsTable(Part):
         reworded = {
             text: self.notice.reword(text) for text in {each.error for each in run.answers if each} if text
         }
-        answers = (reworded.get(text, text) for text in map(said, run.results))
+        answers = (reworded.get(result.said, result.said) for result in run.results)
         self._rows = [
-            (cell_text(example["input"]), cell_text(example.get("target")), answer, outcome(result))
+            (cell_text(example["input"]), cell_text(example.get("target")), answer, result.outcome)
             for example, answer, result in zip(rows_of(run.examples), answers, run.results, strict=True)
         ]
         tally = Counter(cells[-1] for cells in self._rows)
@@ -101,7 +100,7 @@ class ResultsTable(Part):
             return [*cells[:-1], *[RATED[self.ratings[position]]] * rated, result]
 
         rows = [
-            (position, TONES.get(cells[-1], "odd"), shown(position, cells))
+            (position, _html.tone(cells[-1]), shown(position, cells))
             for position, cells in enumerate(self._rows)
             if self.confusion.admits(position)
             if self.only.value in (ALL, cells[-1]) and any(sought in cell.casefold() for cell in cells[:-1])
@@ -117,7 +116,7 @@ class ResultsTable(Part):
             return
         result, target = self.run.results[position], self._rows[position][1]
         facts = [f"Item {position + 1:,}", *[f"target: {target}"] * bool(target)]
-        facts += [f"score {result.score:.2f}"] if outcome(result) == "partly right" else []
+        facts += [f"score {result.score:.2f}"] if result.outcome == "partly right" else []
         self._item.value = say("label", " · ".join(facts))
         if result.answer is None:
             self.detail.clear("The run stopped before this item. Run again to finish it.")
@@ -130,7 +129,7 @@ def _headline(
 ) -> str:
     figure, _, rest = (rated or run).summary.partition(" (")
     rest = rest.replace(")", "") + (", by your ratings" if rated else "")
-    pills = (say(f"pill {TONES.get(name, 'odd')}", f"{n:,} {name}") for name, n in sorted(tally.items()))
+    pills = (say(f"pill {_html.tone(name)}", f"{n:,} {name}") for name, n in sorted(tally.items()))
     apart = ", apart from the judge's" if (run.metric or "").startswith("judged by ") else ""
     troubles = Troubles.of(run)
     unsaid = [note for note in run.notes if not troubles.covers(note)]

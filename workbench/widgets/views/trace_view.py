@@ -7,11 +7,8 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.agents._react import Agent
-from workbench.agents.environments.base import Thoughts
-from workbench.agents.environments.games import Game
-from workbench.agents.episode import is_thought
-from workbench.evaluation import metrics
+from workbench.agents import Agent, Game, Thoughts, is_thought
+from workbench.evaluation import METRICS
 from workbench.evidence import Step
 from workbench.items import Row, cell_text
 from workbench.widgets.core.parts import Part, count, div, field, row, say, show, styled
@@ -115,7 +112,7 @@ class Branch(Part):
             return say("verdict good" if answer.value == 1 else "verdict bad", f"Reward: {answer.value:g}")
         if not (target := cell_text(self.item.get("target")).strip()):
             return say("verdict plain", answer.value)
-        if metrics.exact(answer, self.item):
+        if METRICS["exact"](answer, self.item):
             return say("verdict good", f"{answer.value} ✓")
         return say("verdict bad", f"{answer.value} ✗ (target: {target})")
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-import workbench as wb
+from workbench.errors import SetupError
 from workbench.items import fingerprint
-from workbench.models import scope
+from workbench.models import LocalEmbedder, scope
 from workbench.models.embeddings import Embed, embed
-
-MOST_PICKS = 100
+from workbench.selection._pool import distinct
+from workbench.selection._vote_k import vote_k
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,15 @@ def principal_plane(vectors: ArrayLike) -> Projection:
 
 
 class Atlas:
-    """What a map knows about `pool`, whose inputs are distinct. Nothing is embedded before it is needed."""
+    """What a map knows about the distinct rows of `pool`. Nothing is embedded before it is needed."""
+
+    MOST_PICKS = 100
 
     def __init__(self, pool: pd.DataFrame, embedder: Embed | None) -> None:
         if embedder is not None and not callable(embedder):
-            raise wb.SetupError(f"embedder={embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name).")
-        self.pool, self._embedder = pool, embedder or wb.LocalEmbedder()
-        self._positions = {fingerprint(text): position for position, text in enumerate(pool["input"])}
+            raise SetupError(f"embedder={embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name).")
+        self.pool, self._embedder = distinct(pool, 1, "k"), embedder or LocalEmbedder()
+        self._positions = {fingerprint(text): position for position, text in enumerate(self.pool["input"])}
         self._known: dict[str, NDArray[np.float32]] = {}
         self.notes: dict[str, None] = {}
 
@@ -81,4 +83,4 @@ class Atlas:
     @cached_property
     def picks(self) -> pd.DataFrame:
         """Fast vote-k's picks, in order. Its first n are its picks for a budget of n."""
-        return wb.selection.vote_k(self.pool, MOST_PICKS, embedder=self.embedder)
+        return vote_k(self.pool, self.MOST_PICKS, embedder=self.embedder)
