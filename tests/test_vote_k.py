@@ -10,8 +10,8 @@ from scripted import Scripted
 import workbench as wb
 from workbench import selection
 from workbench.models.embeddings import unit
+from workbench.selection._ballot import Ballot
 from workbench.selection._graph import neighbour_graph
-from workbench.selection._vote_k import Ballot
 
 
 def at_angles(degrees):

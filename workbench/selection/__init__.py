@@ -6,12 +6,14 @@ the table itself, which can be shown as it is, labelled, or handed to a selector
 
 from workbench.selection._active_prompt import active_prompt
 from workbench.selection._atlas import Atlas
+from workbench.selection._balanced import balanced
 from workbench.selection._clusters import clusters
 from workbench.selection._epr import epr, load_epr, score_candidates, train_epr
-from workbench.selection._knn import mmr, nearest
+from workbench.selection._knn import nearest
+from workbench.selection._mmr import mmr
 from workbench.selection._ordering import best_order, order_spread, probe_set, rank_orders
 from workbench.selection._q_learning import load_policy, play_episodes, train_policy
-from workbench.selection._random import at_random, balanced
+from workbench.selection._random import at_random
 from workbench.selection._vote_k import fast_vote_k, vote_k
 
 __all__ = [

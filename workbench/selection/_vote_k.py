@@ -7,58 +7,18 @@ keeps those weights up to date.
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from workbench._arguments import check_count
 from workbench._progress import Progress, each
 from workbench.demos import likely_fields
 from workbench.errors import SetupError
 from workbench.items import Item, fingerprint, item_keys, require_columns, rows_of
-from workbench.models.embeddings import Embed, Vectors, embed, unit
-from workbench.selection._graph import neighbour_graph
+from workbench.models.embeddings import Embed, embed, unit
+from workbench.selection._ballot import Ballot
 from workbench.selection._knn import nearest
 from workbench.selection._pool import MAX_POOL, distinct
 from workbench.solvers.base import Prompted, solve, with_demos
-
-
-class Ballot:
-    """The votes of the items not yet picked. They are counted in whole numbers, so ties are exact."""
-
-    def __init__(self, vectors: Vectors, k: int, rho: float, exact: bool | None = None) -> None:
-        check_count("k", k)
-        if not rho >= 1:
-            raise SetupError(f"rho={rho!r} is not valid: it must be 1 or more.")
-        count = len(vectors)
-        # If everyone voted for everyone, no item would stand out.
-        self.graph = neighbour_graph(vectors, k if k < count else max(count // 10, min(1, count - 1)), exact)
-        self.rho = float(rho)
-        self.picks: list[int] = []
-        self._levels = np.zeros(count, int)  # how many picks each item has voted for
-        self._votes = {0: self._tally(np.arange(count))}  # by level, the votes that each item has
-
-    def _tally(self, voters: NDArray[np.int_]) -> NDArray[np.int_]:
-        return np.bincount(self.graph[voters].ravel() + 1, minlength=len(self.graph) + 1)[1:]
-
-    @property
-    def scores(self) -> NDArray[np.float64]:
-        return np.asarray(sum(self.rho**-level * votes for level, votes in self._votes.items()), float)
-
-    def best(self, among: NDArray[np.int_] | None = None) -> int:
-        """The unpicked item with the highest score. Ties go to the first."""
-        scores = self.scores
-        scores[self.picks] = -1
-        rows = np.arange(len(scores)) if among is None else np.sort(among)
-        return int(rows[np.argmax(scores[rows] >= scores[rows].max() * (1 - 1e-14))])
-
-    def pick(self, item: int) -> None:
-        self._votes[self._levels[item]] -= self._tally(np.array([item]))
-        self.picks.append(item)
-        voters = np.setdiff1d(np.flatnonzero(self.graph == item) // max(self.graph.shape[1], 1), self.picks)
-        for level in np.unique(self._levels[voters]).tolist():
-            moved = self._tally(voters[self._levels[voters] == level])
-            self._votes[level] -= moved
-            self._votes[level + 1] = self._votes.get(level + 1, 0) + moved
-        self._levels[voters] += 1
 
 
 def fast_vote_k(
