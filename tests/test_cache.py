@@ -147,7 +147,7 @@ def test_cache_false_neither_reads_nor_writes(home):
 @pytest.mark.parametrize("text", ["", "junk", '{"format": 3}\n', '{"format": 1}\n{"key": "cut sh'])
 def test_a_bad_recording_is_named(recordings, text):
     (recordings / "lesson.jsonl").write_text(text)
-    with pytest.raises(wb.SetupError, match=r"lesson\.jsonl is not a recording"):
+    with pytest.raises(wb.SetupError, match=r"lesson\.jsonl .*(not a recording|newer workbench)"):
         Scripted().generate("Go")
 
 

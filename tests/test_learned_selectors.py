@@ -122,7 +122,7 @@ def test_a_saved_policy_opens_and_other_files_are_refused(episodes, tmp_path):
     assert np.array_equal(loaded.values(some), policy.values(some))
     kept = selection.load_policy(FORMATS / "policy-1.npz")
     assert kept.choose(EXAMPLES, hard_ones_teach()).input.str.startswith("hard").tolist() == [True] * 4
-    with pytest.raises(wb.SetupError, match="holds a workbench selection policy"):
+    with pytest.raises(wb.SetupError, match="its kind is 'workbench selection policy'"):
         selection.load_epr(tmp_path / "policy")
     (tmp_path / "policy").write_bytes((tmp_path / "policy").read_bytes()[:200])
     with pytest.raises(wb.SetupError, match="not a saved selection policy"):

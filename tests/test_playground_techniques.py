@@ -112,7 +112,7 @@ def test_a_version_of_each_format_opens(format, tmp_path, errors):
             playground
         )
     assert calls(run(playground)) == calls(version.run) == calls(pasted(playground, model=model))
-    with pytest.raises(wb.SetupError, match="missing or damaged"):
+    with pytest.raises(wb.SetupError, match=r"Cannot read .*0009.version\.json"):
         widgets.load_version(folder / "0009")
 
 

@@ -263,7 +263,7 @@ def test_adapters_that_cannot_be_used_are_refused(model, folder, tmp_path):
     tuned = training.fine_tune(model, RECORDS, steps=1)
     with pytest.raises(wb.SetupError, match="holds a model"):
         tuned.save(folder)
-    with pytest.raises(wb.SetupError, match="not a saved adapter"):
+    with pytest.raises(wb.SetupError, match=r"Cannot read .*adapter_config\.json"):
         training.load(tmp_path)
     saved, wider = tuned.save(tmp_path / "a"), wb.LocalModel(pocket(tmp_path / "b", hidden_size=64))
     with pytest.raises(wb.SetupError, match="does not fit"):
@@ -272,7 +272,7 @@ def test_adapters_that_cannot_be_used_are_refused(model, folder, tmp_path):
     assert not training.load(saved).training.losses
     with pytest.raises(wb.SetupError, match="damaged"):
         training.load(saved).generate("so")
-    (saved / "training.json").write_text('{"format": 2}')
+    (saved / "training.json").write_text('{"kind": "workbench training", "format": 2}')
     with pytest.raises(wb.SetupError, match="newer workbench"):
         training.load(saved)
 

@@ -1,7 +1,8 @@
 """A few arrays, in a versioned .npz file that holds no code."""
 
 import json
-import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,33 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._storage.files import writing
-from workbench.errors import SetupError
-
-FORMAT = 1
+from workbench._storage.formats import Format
 
 Arrays = dict[str, NDArray[Any]]
 
 
+def _format(kind: str) -> Format:
+    return Format(f"workbench {kind}", 1, f"a saved {kind}", f"Name a file that the {kind}'s save wrote.")
+
+
 def save_arrays(path: str | Path, kind: str, about: dict[str, Any], arrays: Arrays) -> Path:
-    header = json.dumps({"kind": f"workbench {kind}", "format": FORMAT, "about": about})
+    header = json.dumps(_format(kind).header | {"about": about})
     with writing(Path(path), "arrays") as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, header=header, **arrays)
     return Path(path)
 
 
-def load_arrays(path: str | Path, kind: str) -> tuple[dict[str, Any], Arrays]:
-    try:
-        with Path(path).open("rb") as file:
+@contextmanager
+def opened_arrays(path: str | Path, kind: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """What `save_arrays` was given. A part that the block finds missing or wrong is the file's fault."""
+    path, stored = Path(path).expanduser(), _format(kind)
+    with stored.reading(path):
+        with path.open("rb") as file:
             arrays = dict(np.load(file, allow_pickle=False))
-        header = json.loads(str(arrays.pop("header")))
-        if header["kind"] != f"workbench {kind}":
-            raise ValueError(f"it holds a {header['kind']}")
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise SetupError(
-            f"{path} is not a saved {kind} ({error!s:.80}). Name a file that its save wrote."
-        ) from error
-    if header["format"] > FORMAT:
-        raise SetupError(
-            f"{path} was saved by a newer workbench (format {header['format']}). Upgrade to open it."
-        )
-    return header["about"], arrays
+        yield stored.body(path, json.loads(str(arrays.pop("header"))))["about"], arrays

@@ -1,4 +1,4 @@
-"""Writing files: whole or not at all, and never over a user's own."""
+"""Writing files: whole or not at all, one writer at a time, and never over a user's own."""
 
 import shutil
 import uuid
@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from workbench._storage import overwriting
+
+LOCK_SECONDS = 10
 
 
 @contextmanager
@@ -32,3 +34,13 @@ def writing(path: Path, kind: str) -> Iterator[Path]:
     with replacing(path) as draft:
         yield draft
         overwriting.before_replacing(path, draft, kind)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold `.NAME.lock` beside `path`, against other threads and processes. It ends with its process."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_SECONDS):
+        yield

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from workbench._storage.files import replacing, writing
+from workbench._storage.formats import Format
 from workbench.datasets import provenance
-from workbench.errors import SetupError
 from workbench.evidence import Evidence, Step
 from workbench.models.calls import Call
 from workbench.solvers import Answer
 
-KIND, FORMAT = "workbench run", 3
+RUN = Format("workbench run", 3, "a whole saved run", "Name a file that Run.save wrote.")
+TABLE = replace(RUN, what="a whole saved table", advice="Restore it, or run its version again.")
 
 
 def _plain(value: Any) -> Any:
@@ -35,9 +36,7 @@ def _plain(value: Any) -> Any:
 
 
 def save(path: Path, about: dict[str, Any], examples: pd.DataFrame, results: Sequence[object]) -> Path:
-    stored = {
-        "kind": KIND,
-        "format": FORMAT,
+    stored = RUN.header | {
         "run": about,
         "examples": examples.to_dict("split") | {"source": provenance.to_store(examples)},
         "results": results,
@@ -48,6 +47,7 @@ def save(path: Path, about: dict[str, Any], examples: pd.DataFrame, results: Seq
 
 
 def _answer(stored: dict[str, Any]) -> Answer:
+    """No type is checked: a user's solver may have put anything in a field, and its run must open."""
     calls = tuple(map(Call.from_json, stored["calls"]))
     # Format 1 has neither evidence nor steps.
     evidence = Evidence.from_json(stored["evidence"]) if stored.get("evidence") else None
@@ -79,29 +79,12 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def load_table(path: Path) -> pd.DataFrame:
-    try:
+    with TABLE.reading(path):
         return _table(json.loads(path.read_bytes()))
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise SetupError(
-            f"{path} is not a whole saved table. Restore it, or run its version again."
-        ) from error
 
 
 def load(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The fields of a run, and those of each of its results."""
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["kind"] != KIND:
-            raise KeyError("kind")
-        if stored["format"] <= FORMAT:
-            results = [
-                row | {"answer": row["answer"] and _answer(row["answer"])} for row in stored["results"]
-            ]
-            return stored["run"] | {"examples": _table(stored["examples"])}, results
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}. Name a file that Run.save wrote.") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise SetupError(f"{path} is not a whole saved run. Name a file that Run.save wrote.") from error
-    raise SetupError(
-        f"{path} was saved by a newer workbench (format {stored['format']}). Upgrade to open it."
-    )
+    with RUN.opened(path) as stored:
+        results = [row | {"answer": row["answer"] and _answer(row["answer"])} for row in stored["results"]]
+        return stored["run"] | {"examples": _table(stored["examples"])}, results

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from workbench import paths
+from workbench._storage.formats import Format, check_version
 from workbench.errors import SetupError
 
 FORMAT = 2
@@ -19,6 +20,8 @@ FORMAT = 2
 
 Format 2 adds a reply's thought, time, date and version. A value of format 1 is read as it is.
 """
+
+RECORDING = Format("recording", FORMAT, "a recording", "Restore or remove it.")
 
 Found = tuple[Any, Literal["cache", "recording"]]
 
@@ -52,10 +55,7 @@ class Cache:
                     self._db.execute(f"PRAGMA user_version = {FORMAT}")
         except (OSError, sqlite3.Error) as error:
             raise self._unreadable(error) from error
-        if version > FORMAT:
-            raise SetupError(
-                f"{path} was written by a newer workbench (format {version}). Upgrade to use it."
-            )
+        check_version(path, version, FORMAT)
 
     def _unreadable(self, error: Exception) -> SetupError:
         return SetupError(
@@ -106,16 +106,10 @@ def _users_cache() -> Cache:
 def _read_recordings(folder: Path) -> dict[str, Any]:
     replies: dict[str, Any] = {}
     for path in sorted(folder.glob("*.jsonl")):
-        try:
+        with RECORDING.reading(path):
             header, *lines = map(json.loads, path.read_bytes().splitlines())
-            if header["format"] not in range(1, FORMAT + 1):
-                raise ValueError(f"its format is {header['format']}")
+            check_version(path, header["format"], FORMAT)
             replies.update((line["key"], line["value"]) for line in lines)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise SetupError(
-                f"{path} is not a recording of format 1 to {FORMAT} ({error}). "
-                "Upgrade workbench or remove it."
-            ) from error
     return replies
 
 

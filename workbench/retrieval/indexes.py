@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._arguments import check
-from workbench._storage.arrays import Arrays, load_arrays, save_arrays
+from workbench._storage.arrays import Arrays, opened_arrays, save_arrays
 from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.models.embeddings import Embed, LocalEmbedder, Vectors, embed
@@ -182,16 +182,17 @@ def hybrid(corpus: Corpus | Sequence[Passage], *, embedder: Embed | None = None)
 
 def load_index(path: str | Path, *, embedder: Embed | None = None) -> Index:
     """The retriever that `save` wrote. One made with an embedder other than the default needs it again."""
-    about, arrays = load_arrays(path, "index")
-    passages = tuple(Passage(*fields) for fields in json.loads(arrays["passages"].tobytes()))
-    corpus = Corpus(passages, about["skipped"])
-    by_words = bm25(corpus, **about["bm25"]) if "bm25" in about else None
-    if "vectors" not in arrays:
-        return by_words or tfidf(corpus)
+    with opened_arrays(path, "index") as (about, arrays):
+        passages = tuple(Passage(*fields) for fields in json.loads(arrays["passages"].tobytes()))
+        corpus = Corpus(passages, about["skipped"])
+        by_words = bm25(corpus, **about["bm25"]) if "bm25" in about else None
+        if "vectors" not in arrays:
+            return by_words or tfidf(corpus)
+        made_by = about["embedder"]
     embedder = embedder or LocalEmbedder()
-    if getattr(embedder, "name", None) != about["embedder"]:
+    if getattr(embedder, "name", None) != made_by:
         raise SetupError(
-            f"{path} holds the vectors of {about['embedder'] or 'a function of your own'}, "
+            f"{path} holds the vectors of {made_by or 'a function of your own'}, "
             "and queries need the same. Pass it as embedder=."
         )
     by_meaning = Dense(corpus, arrays["vectors"], embedder)

@@ -17,7 +17,8 @@ import pandas as pd
 
 from workbench._arguments import check_count
 from workbench._progress import Progress, each
-from workbench._storage.arrays import load_arrays, save_arrays
+from workbench._storage.arrays import opened_arrays, save_arrays
+from workbench._storage.formats import decoded
 from workbench.errors import SetupError
 from workbench.items import Item, cell_text, require_columns, rows_of
 from workbench.models import scope
@@ -118,8 +119,9 @@ class Encoders:
 
 
 def load_epr(path: str | Path) -> Encoders:
-    about, arrays = load_arrays(path, "EPR retriever")
-    return Encoders(arrays["inputs"], arrays["examples"], about["embedder"], tuple(about["losses"]))
+    with opened_arrays(path, "EPR retriever") as (about, arrays):
+        losses = decoded(tuple[float, ...], about["losses"])
+        return Encoders(arrays["inputs"], arrays["examples"], decoded(str, about["embedder"]), losses)
 
 
 def _name(embedder: Embed | None) -> str:

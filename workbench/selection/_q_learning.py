@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from workbench._arguments import check_count
 from workbench._progress import Progress, each
-from workbench._storage.arrays import load_arrays, save_arrays
+from workbench._storage.arrays import opened_arrays, save_arrays
+from workbench._storage.formats import decoded
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate
 from workbench.items import fingerprint, require_columns, rows_of
@@ -155,10 +156,9 @@ class Policy:
 
 
 def load_policy(path: str | Path) -> Policy:
-    about, arrays = load_arrays(path, "selection policy")
-    return Policy(
-        (arrays["first"], arrays["second"], arrays["direct"]), about["steps"], tuple(about["losses"])
-    )
+    with opened_arrays(path, "selection policy") as (about, arrays):
+        weights = arrays["first"], arrays["second"], arrays["direct"]
+        return Policy(weights, decoded(int, about["steps"]), decoded(tuple[float, ...], about["losses"]))
 
 
 def train_policy(

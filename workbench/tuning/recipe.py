@@ -12,6 +12,7 @@ import pandas as pd
 from workbench import _html
 from workbench._progress import Progress
 from workbench._storage.files import writing
+from workbench._storage.formats import Format, decoded
 from workbench.answers import extract_number
 from workbench.datasets.examples import examples_of
 from workbench.datasets.readers.layouts import chat_column
@@ -30,7 +31,7 @@ from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
 from workbench.tuning.settings import EMBEDDED, FIXED, PER_ITEM, WORKING, Settings
 from workbench.tuning.splitting import columns_shown
 
-KIND, FORMAT = "workbench recipe", 1
+RECIPE = Format("workbench recipe", 1, "a whole recipe", "Name a file that Recipe.save wrote.")
 MAX_BYTES = 200_000_000
 
 
@@ -129,9 +130,7 @@ class Recipe:
 
     def to_bytes(self) -> bytes:
         """The file: JSON, with one line for each example."""
-        stored = {
-            "kind": KIND,
-            "format": FORMAT,
+        stored = RECIPE.header | {
             "evidence": self.evidence,
             "model": self.model_origin,
             "embedder": self.embedder_origin,
@@ -170,41 +169,27 @@ def load_recipe(
 
     `base_url` and `api_key` are for its model, if that is on a server. The file holds no key.
     """
-    path, advice = Path(path).expanduser(), "Name a file that Recipe.save wrote."
+    path = Path(path).expanduser()
     if model is not None and (base_url or api_key):
         raise SetupError("A model= has its own address and key. Leave out base_url= and api_key=.")
     if model is not None and not isinstance(model, Model):
         raise SetupError(
             f"model={model!r:.60} is not a model. Pass wb.LocalModel(name) or wb.OpenAIModel(name)."
         )
-    try:
+    with RECIPE.reading(path):
         if path.stat().st_size > MAX_BYTES:
-            raise SetupError(
-                f"{path} is larger than the {MAX_BYTES // 10**6} MB that a recipe may be. {advice}"
-            )
-        stored = json.loads(path.read_bytes())
-        if stored["kind"] != KIND:
-            raise KeyError("kind")
-        if stored["format"] > FORMAT:
-            raise SetupError(
-                f"{path} was saved by a newer workbench (format {stored['format']}). Upgrade to open it."
-            )
-        rows = [dict(row) for row in stored["examples"]]
+            raise ValueError(f"it is larger than the {MAX_BYTES // 10**6} MB that a recipe may be")
+    with RECIPE.opened(path) as stored:
+        rows = decoded(list[dict[str, Any]], stored["examples"])
         pool = pd.DataFrame(rows, dtype=object) if rows else pd.DataFrame(columns=["input", "target"])
-        origin, embeds = (
-            o and o | {"kind": str(o["kind"]), "name": str(o["name"])}
-            for o in (stored["model"], stored["embedder"])
-        )
-        require_columns(pool, f"examples of {path}", "input", "target")
-        settings, evidence = Settings.from_json(stored["settings"]), tuple(map(str, stored["evidence"]))
-        if base_url or api_key:
-            model = revive(origin, "model", base_url, api_key)
-        return Recipe(
-            settings, pool, origin_of(model) if model else dict(origin), embeds, evidence, model, embedder
-        )
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}. {advice}") from error
-    except SetupError:
-        raise
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise SetupError(f"{path} is not a whole recipe. {advice}") from error
+        require_columns(pool, "examples", "input", "target")
+        origin, embeds = _origin(stored["model"]), stored["embedder"] and _origin(stored["embedder"])
+        settings = Settings.from_json(stored["settings"])
+        evidence = decoded(tuple[str, ...], stored["evidence"])
+    if base_url or api_key:
+        model = revive(origin, "model", base_url, api_key)
+    return Recipe(settings, pool, origin_of(model) if model else origin, embeds, evidence, model, embedder)
+
+
+def _origin(stored: Any) -> Origin:
+    return {**stored, "kind": decoded(str, stored["kind"]), "name": decoded(str, stored["name"])}

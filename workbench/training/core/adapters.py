@@ -2,18 +2,19 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from workbench._storage.files import replacing
+from workbench._storage.formats import Format, decoded
 from workbench.errors import SetupError
 from workbench.models import cache
 from workbench.training.core.progress import Training
 
 CONFIG, WEIGHTS, HISTORY = "adapter_config.json", "adapter_model.safetensors", "training.json"
-KIND, FORMAT = "workbench training", 1
+ADAPTER = Format("workbench training", 1, "a saved adapter", f"Name a folder with {CONFIG} and {WEIGHTS}.")
 METHODS = {
     "LORA": "LoRA",
     "PROMPT_TUNING": "prompt tuning",
@@ -47,7 +48,7 @@ def write(folder: Path, adapter: Adapter, training: Training) -> None:
         )
     if (folder / CONFIG).exists() and not (folder / HISTORY).exists():
         raise SetupError(f"{folder} holds an adapter that workbench did not save. Name a new folder.")
-    history = {"kind": KIND, "format": FORMAT, "adapter": adapter.digest, "training": asdict(training)}
+    history = ADAPTER.header | {"adapter": adapter.digest, "training": asdict(training)}
     try:
         # No file takes its place until all three are written.
         with (
@@ -64,34 +65,20 @@ def write(folder: Path, adapter: Adapter, training: Training) -> None:
 
 def read(folder: Path) -> tuple[Adapter, Training]:
     """An adapter that was made or changed elsewhere has a `Training` with no steps."""
-    try:
+    with ADAPTER.reading(folder):
         adapter = Adapter(json.loads((folder / CONFIG).read_bytes()), (folder / WEIGHTS).read_bytes())
-        kind, stored = adapter.config["peft_type"], folder / HISTORY
-        history = json.loads(stored.read_bytes()) if stored.exists() else {}
-        if history and history["format"] > FORMAT:
-            raise SetupError(
-                f"{folder} was saved by a newer workbench (format {history['format']}). Upgrade to open it."
-            )
-        if kind not in METHODS:
-            raise SetupError(f"{folder} holds a {kind} adapter. These can be loaded: {', '.join(METHODS)}.")
-        if used := [name for name in UNSERVED if adapter.config.get(name)]:
-            raise SetupError(
-                f"The adapter in {folder} uses {used[0]}, which cannot be loaded here. "
-                "Merge it with peft, save the whole model, and open that with wb.LocalModel."
-            )
-        if adapter.virtual_tokens < 0:
-            raise ValueError("num_virtual_tokens")
-        if history.get("adapter") != adapter.digest:
-            return adapter, Training(METHODS[kind])
-        return adapter, training_of(history["training"])
-    except SetupError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        kind, stored = decoded(str, adapter.config["peft_type"]), folder / HISTORY
+        history = ADAPTER.body(folder, json.loads(stored.read_bytes())) if stored.exists() else {}
+        if kind in METHODS and adapter.virtual_tokens < 0:
+            raise ValueError("num_virtual_tokens is below 0")
+        training = (
+            decoded(Training, history["training"]) if history.get("adapter") == adapter.digest else None
+        )
+    if kind not in METHODS:
+        raise SetupError(f"{folder} holds a {kind} adapter. These can be loaded: {', '.join(METHODS)}.")
+    if used := [name for name in UNSERVED if adapter.config.get(name)]:
         raise SetupError(
-            f"{folder} is not a saved adapter ({type(error).__name__}: {error!s:.120}). "
-            f"Name a folder with {CONFIG} and {WEIGHTS}."
-        ) from error
-
-
-def training_of(stored: dict[str, Any]) -> Training:
-    return replace(Training(**stored), losses=tuple(map(float, stored["losses"])))
+            f"The adapter in {folder} uses {used[0]}, which cannot be loaded here. "
+            "Merge it with peft, save the whole model, and open that with wb.LocalModel."
+        )
+    return adapter, training or Training(METHODS[kind])

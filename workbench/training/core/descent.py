@@ -15,12 +15,13 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from workbench._storage.files import replacing
-from workbench.errors import ModelError, SetupError, Stopped
-from workbench.training.core.adapters import training_of
+from workbench._storage.formats import Format, check_version, decoded
+from workbench.errors import ModelError, Stopped
 from workbench.training.core.network import Network
 from workbench.training.core.progress import Training, Watcher
 
-CHECKPOINT, FORMAT = "checkpoint.safetensors", 1
+CHECKPOINT = "checkpoint.safetensors"
+FORMAT = Format("checkpoint", 1, "a checkpoint of this training", "Move it away to train from the start.")
 SAVE_SECONDS = 15.0
 """About the most work that a killed process loses, beyond the step under way."""
 
@@ -97,38 +98,28 @@ def _save(path: Path, trained: dict[str, nn.Parameter], optimiser: torch.optim.A
     }
     try:
         with replacing(path) as draft:
-            save_file(tensors, draft, {"format": str(FORMAT), "training": json.dumps(asdict(state))})
+            save_file(tensors, draft, {"format": str(FORMAT.version), "training": json.dumps(asdict(state))})
     except (OSError, SafetensorError) as error:
         warnings.warn(f"No checkpoint could be saved in {path.parent}: {error}.", stacklevel=2)
 
 
 def read(path: Path) -> tuple[Training, dict[str, dict[str, Tensor]]]:
     """How far a training was, and for each parameter its `weight` and Adam's state."""
-    try:
-        with safe_open(path, "pt") as file:
-            about, names = file.metadata(), file.keys()
-            if int(about["format"]) > FORMAT:
-                raise ValueError(f"a newer workbench wrote it, in format {about['format']}")
-            parts: dict[str, dict[str, Tensor]] = {}
-            for key in names:
-                part, name = key.split("/", 1)
-                parts.setdefault(name, {})[part] = file.get_tensor(key).clone()
-        return training_of(json.loads(about["training"])), parts
-    except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise _unusable(path, error) from error
+    with FORMAT.reading(path, SafetensorError), safe_open(path, "pt") as file:
+        about, names = file.metadata(), file.keys()
+        check_version(path, int(about["format"]), FORMAT.version)
+        parts: dict[str, dict[str, Tensor]] = {}
+        for key in names:
+            part, name = key.split("/", 1)
+            parts.setdefault(name, {})[part] = file.get_tensor(key).clone()
+        return decoded(Training, json.loads(about["training"])), parts
 
 
 def _restore(path: Path, trained: dict[str, nn.Parameter], optimiser: torch.optim.Adam) -> Training:
     state, parts = read(path)
-    try:
+    with FORMAT.reading(path, RuntimeError):
         for name, each in trained.items():
             each.data.copy_(parts[name].pop("weight"))
-    except (KeyError, RuntimeError) as error:
-        raise _unusable(path, error) from error
     moments = {place: parts[name] for place, name in enumerate(trained) if parts[name]}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     return state
-
-
-def _unusable(path: Path, error: Exception) -> SetupError:
-    return SetupError(f"Cannot resume from {path} ({error!s:.100}). Move it away to train from the start.")

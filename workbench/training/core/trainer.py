@@ -110,7 +110,7 @@ def train(
     scope.current().check()
 
     plan = method.name, method.settings, steps, float(learning_rate), size, seed, bool(among_labels)
-    key = cache.key_of(adapters.FORMAT, base._identity, list(map(astuple, listed)), plan)
+    key = cache.key_of(adapters.ADAPTER.version, base._identity, list(map(astuple, listed)), plan)
     folder = paths.home() / "trainings" / key
     with telling(progress, steps) as tell:
         if base.cache and (folder / adapters.HISTORY).exists():

@@ -2,18 +2,16 @@
 
 import json
 import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import workbench as wb
 from workbench import paths
-from workbench._storage.files import replacing
+from workbench._storage.files import locked, replacing
+from workbench._storage.formats import Format, decoded
 
-KIND, FORMAT = "workbench labels", 1
-LOCK_SECONDS = 10
+LABELS = Format("workbench labels", 1, "a file of labels", "Mend or move it, or pass another path.")
 
 Entries = dict[str, dict[str, str]]
 """By input: `input`, `target`, `rationale` and `saved`. An empty target means no label yet."""
@@ -29,39 +27,23 @@ class LabelFile:
         self.path = (paths.home() / "labels" / given.with_suffix(given.suffix or ".json")).resolve()
 
     def read(self) -> Entries:
-        try:
-            content = self.path.read_bytes()
-        except FileNotFoundError:
-            return {}
-        except OSError as error:
-            raise wb.SetupError(f"Cannot read {self.path}: {error.strerror}. Pass another path.") from error
-        try:
-            stored = json.loads(content)
-            if stored["kind"] != KIND:
-                raise KeyError("kind")
-            if stored["format"] <= FORMAT:
-                return _entries(stored["rows"])
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise wb.SetupError(
-                f"{self.path} is damaged, or is not a file of labels. It was left as it is. "
-                "Mend or move it, or pass another path."
-            ) from error
-        raise wb.SetupError(
-            f"A newer workbench saved {self.path} (format {stored['format']}). It was left as it is. "
-            "Upgrade, or pass another path."
-        )
+        with LABELS.reading(self.path):
+            if not self.path.exists():
+                return {}
+        with LABELS.opened(self.path) as stored:
+            return _entries(stored["rows"])
 
     def update(self, text: str, **fields: str) -> Entries:
         """Set these `fields` of the input `text`, keep all else that the file holds now, and return it."""
         try:
-            with self._locked():
+            with locked(self.path):
                 entries = self.read()
                 entry = entries.setdefault(text, {"input": text, "target": "", "rationale": ""})
                 entry |= fields | {"saved": datetime.now(UTC).isoformat(timespec="seconds")}
                 if not (entry["target"] or entry["rationale"]):
                     del entries[text]
                 self._write(entries)
-        except (OSError, sqlite3.Error) as error:
+        except OSError as error:
             raise wb.SetupError(
                 f"This was not saved to {self.path}: {error}. Check that its folder can be written, "
                 "and try again."
@@ -69,26 +51,19 @@ class LabelFile:
         return entries
 
     def _write(self, entries: Entries) -> None:
-        stored = {"kind": KIND, "format": FORMAT, "rows": list(entries.values())}
+        stored = LABELS.header | {"rows": list(entries.values())}
         with replacing(self.path) as draft, draft.open("wb") as file:
             # Half of a character cannot be UTF-8, and becomes the escape that JSON has for it.
             file.write(json.dumps(stored, indent=1, ensure_ascii=False).encode(errors="backslashreplace"))
             file.flush()
             os.fsync(file.fileno())
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """SQLite's lock works on every platform, between threads too, and dies with its process."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        beside = self.path.with_name(f".{self.path.name}.lock")
-        with closing(sqlite3.connect(beside, timeout=LOCK_SECONDS)) as lock:
-            lock.execute("BEGIN EXCLUSIVE")
-            yield
 
-
-def _entries(rows: list[dict[str, str]]) -> Entries:
-    entries = {row["input"]: row for row in rows}
-    texts = (row[name] for row in rows for name in ("input", "target", "rationale"))
-    if not isinstance(rows, list) or len(entries) < len(rows) or not all(isinstance(t, str) for t in texts):
-        raise TypeError("rows")
+def _entries(rows: object) -> Entries:
+    """A row may have more fields than ours, and keeps them."""
+    entries: Entries = {}
+    for row in decoded(list[dict[str, Any]], rows):
+        text, _, _ = decoded(tuple[str, str, str], [row["input"], row["target"], row["rationale"]])
+        if entries.setdefault(text, row) is not row:
+            raise ValueError(f"two rows have the input {text!r:.60}")
     return entries

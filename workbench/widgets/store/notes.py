@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 import workbench as wb
+from workbench._storage.formats import check_version
 from workbench.evaluation import metrics, side_by_side
 from workbench.evaluation.run import Result, judge
 from workbench.items import Row, rows_of
@@ -121,12 +122,8 @@ class Notes:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=10, isolation_level=None)) as db, db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                if (version := _format(db)) > FORMAT:
-                    raise wb.SetupError(
-                        f"A newer workbench saved {self.path} (format {version}). Upgrade to use the ratings "
-                        "and corrections in it, or pass another folder=."
-                    )
-                for statement in SCHEMA * (write and not version):
+                check_version(self.path, version := _format(db), FORMAT)
+                for statement in SCHEMA if write and not version else ():
                     db.execute(statement)
                 yield db
         except (OSError, sqlite3.Error) as error:

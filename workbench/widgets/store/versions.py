@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from itertools import count
@@ -14,15 +15,16 @@ import pandas as pd
 
 import workbench as wb
 from workbench import paths
+from workbench._arguments import check_choice
 from workbench._storage.files import replacing
+from workbench._storage.formats import DAMAGE, Format, decoded
 from workbench.evaluation.stored import load_table, save_table
 from workbench.routing.metrics import REFERENCE
 from workbench.widgets.playground.tasks import TASKS, Settings
 from workbench.widgets.store.notes import Notes
 from workbench.widgets.views.troubles import Troubles
 
-KIND, FORMAT = "workbench playground version", 3
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError)
+VERSION = Format("workbench playground version", 3, "a saved version", "Restore its folder, or delete it.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,7 +127,7 @@ class VersionStore:
         if pool is not None and settings.shots:
             save_table(pool, version.folder / "pool.json")
         replace(run, name=version.name).save(version.folder / "run.json")
-        stored = {"kind": KIND, "format": FORMAT} | asdict(version)
+        stored = VERSION.header | asdict(version)
         del stored["folder"]
         with replacing(version.folder / "version.json") as draft:  # last: with it, the version exists
             draft.write_text(json.dumps(stored, indent=1), encoding="utf-8")
@@ -135,15 +137,11 @@ class VersionStore:
         """The versions, oldest first, and a sentence for each file that had to be skipped."""
         versions, skipped = [], []
         for folder in self._folders():
-            path = folder / "version.json"
             try:
-                versions.append(_read(path))
-            except FileNotFoundError:
-                continue  # another kernel is writing it, or died while it did
+                if os.path.lexists(folder / "version.json"):  # else a kernel is writing it, or died meanwhile
+                    versions.append(load_version(folder))
             except wb.SetupError as error:
-                skipped.append(f"Skipped {path}: {error}")
-            except _DAMAGE:
-                skipped.append(f"Skipped {path}: it is damaged. Delete its folder, or restore it.")
+                skipped.append(f"Skipped version {int(folder.name)}. {error}")
         return versions, skipped
 
     def _folders(self) -> list[Path]:
@@ -175,7 +173,7 @@ def _tally(run: wb.Run) -> dict[str, Any]:
 @lru_cache(maxsize=4096)
 def _tally_of_file(path: Path, written: int) -> dict[str, Any]:
     """What formats 1 and 2 say only in their run. A damaged run is named when its version is opened."""
-    with suppress(*_DAMAGE):
+    with suppress(*DAMAGE):
         return _tally(wb.load_run(path))
     return {"scored": 0, "troubles": Troubles()}
 
@@ -183,38 +181,12 @@ def _tally_of_file(path: Path, written: int) -> dict[str, Any]:
 def load_version(folder: str | Path) -> Version:
     """The version that was saved in `folder`, such as `playground/0007`."""
     path = Path(folder).expanduser() / "version.json"
-    try:
-        return _read(path)
-    except wb.SetupError as error:
-        raise wb.SetupError(f"Cannot open {path}: {error}") from None
-    except _DAMAGE as error:
-        raise wb.SetupError(f"{path} is missing or damaged. Name the folder of a saved version.") from error
-
-
-def _read(path: Path) -> Version:
-    stored = json.loads(path.read_bytes())
-    if stored["kind"] != KIND:
-        raise KeyError("kind")
-    if stored["format"] > FORMAT:
-        raise wb.SetupError(f"a newer workbench saved it (format {stored['format']}). Upgrade to open it.")
-    if not (run := path.parent / "run.json").is_file():
-        raise KeyError("run")
-    if stored["format"] < 3:
-        stored = {"setup": "", "data_key": ""} | stored | _tally_of_file(run, run.stat().st_mtime_ns)
-    else:
-        stored["troubles"] = Troubles(**stored["troubles"])
-    given = stored["settings"]  # what format 1 lacks keeps its default
-    settings = Settings(**given | {"prompt": wb.Prompt(**given["prompt"]), "labels": tuple(given["labels"])})
-    version = Version(path.parent, settings, *(stored[field.name] for field in fields(Version)[2:]))
-    for record in (version, version.troubles, settings, settings.prompt):
-        for field in fields(record):
-            if field.type in (str, int) and type(getattr(record, field.name)) is not field.type:
-                raise TypeError(field.name)
-    if settings.task not in TASKS:
-        raise KeyError("task")
-    try:
-        settings.technique  # noqa: B018 (making it checks its fields)
-    except wb.SetupError as error:
-        raise KeyError("technique") from error
-    datetime.fromisoformat(version.saved)
-    return version
+    with VERSION.opened(path) as stored:
+        run = path.with_name("run.json")
+        written = run.stat().st_mtime_ns  # a version is nothing without its run
+        tally = {} if "troubles" in stored else _tally_of_file(run, written)
+        version = decoded(Version, stored | tally | {"folder": path.parent})
+        check_choice("task", version.settings.task, TASKS)
+        version.settings.technique  # noqa: B018 (making it checks its fields)
+        datetime.fromisoformat(version.saved)
+        return version
