@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.errors import SetupError
+from workbench.normalizing import folded
 
 Item = Mapping[str, Any]
 Row = dict[str, Any]
@@ -142,4 +143,4 @@ def fingerprint(text: Any) -> str:
     >>> fingerprint("Who is  he ?") == fingerprint("who is he")
     True
     """
-    return " ".join(cell_text(text).casefold().split()).rstrip(".?! ")
+    return folded(cell_text(text)).rstrip(".?! ")

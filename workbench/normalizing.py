@@ -1,4 +1,4 @@
-"""Text as `exact` and `f1` compare it."""
+"""Text as it is compared: apart from case and spacing, or as `exact` and `f1` do."""
 
 import re
 import unicodedata
@@ -21,6 +21,14 @@ _UNSPACED = re.compile(
 )
 
 
+def folded(text: str) -> str:
+    """
+    >>> folded(" Card\\n LOST ")
+    'card lost'
+    """
+    return " ".join(text.casefold().split())
+
+
 def normalize_text(text: str) -> str:
     """`text` without case, punctuation, articles or extra spaces. Signs, and the letter A, are kept.
 
@@ -33,7 +41,7 @@ def normalize_text(text: str) -> str:
 
 
 def with_articles(text: str) -> str:
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("−", "-").split())
+    text = folded(unicodedata.normalize("NFKC", text)).replace("−", "-")
     bare = re.sub(r"(?<=\d),(?=\d{3}(?!\d))|['’$`]|(?<=\b[^\W\d])\.(?=[^\W\d]\b)", "", text)
     bare = _OPERATOR.sub(lambda m: f"{m[1] or m[3]} {_SIGNS[m[2] or m[4] or m[5]]} ", bare)
     bare = re.sub(rf"({'|'.join(_KEPT)})|[^\w\s]|_", _unpunctuated, bare)

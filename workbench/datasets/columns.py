@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from workbench.normalizing import folded
+
 # In tiers: a name in an earlier tier wins over one in a later tier, and two in one tier are a tie.
 INPUT_NAMES = (
     {"input", "inputs"},
@@ -75,7 +77,7 @@ def usual_roles(cells: Iterable[str]) -> int:
 
 def name_key(name: object) -> str:
     """A column's name, without the differences of case and spacing."""
-    return " ".join(str(name).replace("_", " ").casefold().split())
+    return folded(str(name).replace("_", " "))
 
 
 def _named(names: list[str], tiers: tuple[set[str], ...]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import pandas as pd
 
 from workbench.datasets.provenance import facts, noting
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 from workbench.datasets.readers.decoding import decode as decode
 from workbench.datasets.readers.delimited import read_delimited
 from workbench.datasets.readers.grids import table_of_cells
@@ -73,8 +73,8 @@ def read_named_table(
 
 def _from_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     check_cells(*frame.shape, name)
-    cells = [[cell_text(value) for value in row] for row in frame.itertuples(index=False, name=None)]
-    return table_of_cells([cell_text(title) for title in frame.columns], cells, name)
+    cells = [[as_typed(value) for value in row] for row in frame.itertuples(index=False, name=None)]
+    return table_of_cells([as_typed(title) for title in frame.columns], cells, name)
 
 
 def _file(path: Path) -> tuple[str, bytes]:

@@ -5,6 +5,8 @@ import unicodedata
 import warnings
 from collections import Counter
 
+from workbench.normalizing import folded
+
 ERROR = re.compile(
     r"#[¡¿]?(DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|CALC|ERROR|FIELD|BLOCKED|UNKNOWN|WERT|BEZUG|ZAHL|VALEUR|NOM"
     r"|NOMBRE|VALOR|VALORE|RIF|NOME|DEEL/0|WAARDE|VERW|NAAM|GETAL) ?[!?]|#N/[ADB]|#NV|Err:\d{3}|#{5,}"
@@ -93,12 +95,12 @@ def with_decimal_points(targets: list[str], name: str, decimal: str | None, semi
     return [changes.get(text, text) for text in targets]
 
 
-def label_key(text: str) -> str:
+def _spelling_key(text: str) -> str:
     """
-    >>> label_key("Card  lost."), label_key("1.0"), label_key("1.10")
+    >>> _spelling_key("Card  lost."), _spelling_key("1.0"), _spelling_key("1.10")
     ('card lost', '1', '1.10')
     """
-    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+    key = folded(unicodedata.normalize("NFKC", text)).rstrip(".")
     return whole_number(key)
 
 
@@ -109,7 +111,7 @@ def whole_number(text: str) -> str:
 def one_spelling(targets: list[str], name: str) -> list[str]:
     """Give each label its commonest spelling. Targets that are free text stay as they are."""
     counts = Counter(filter(None, targets))
-    keys = {text: label_key(text) for text in counts}
+    keys = {text: _spelling_key(text) for text in counts}
     if len(set(keys.values())) > max(20, counts.total() / 2) or max(map(len, counts), default=0) > 60:
         return targets
     styles = Counter(map(_style, counts.elements()))

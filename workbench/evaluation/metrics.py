@@ -14,7 +14,7 @@ from workbench.answers import extract_json, extract_number, same_number
 from workbench.errors import SetupError
 from workbench.evaluation import leaves
 from workbench.items import Item, cell_text, listed
-from workbench.normalizing import normalize_text, same_text, words
+from workbench.normalizing import folded, normalize_text, same_text, words
 from workbench.solvers import Answer
 from workbench.thoughts import split_thought
 
@@ -34,7 +34,7 @@ def label_text(value: Any) -> str:
 
 
 def label_key(value: Any) -> str:
-    return " ".join(label_text(value).casefold().split())
+    return folded(label_text(value))
 
 
 def _parsed(cell: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from workbench._arguments import check_count
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 from workbench.datasets.tables import Source, read_named_table
 from workbench.errors import SetupError
 from workbench.evidence import Passage
@@ -128,7 +128,7 @@ def _table(source: object) -> Source | None:
 
 def _titled(texts: Mapping[Any, Any]) -> Iterator[Document]:
     for number, (title, text) in enumerate(texts.items(), 1):
-        yield Document(cell_text(title) or f"text {number}", _text(text, repr(title)), cell_text(title))
+        yield Document(as_typed(title) or f"text {number}", _text(text, repr(title)), as_typed(title))
 
 
 def _listed(items: Sequence[object]) -> Iterator[Document | Passage]:
@@ -139,7 +139,7 @@ def _listed(items: Sequence[object]) -> Iterator[Document | Passage]:
 def _text(value: object, called: str) -> str:
     if isinstance(value, str):
         return value
-    if cell_text(value):
+    if as_typed(value):
         raise TypeError(f"{called} of the corpus is {value!r:.60}, not text. Give each document as a string.")
     return ""
 

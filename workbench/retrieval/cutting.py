@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 from workbench.errors import SetupError
 from workbench.evidence import Passage
 from workbench.models import scope
@@ -72,7 +72,7 @@ def cut(document: Document, sentences: int = SENTENCES) -> list[Passage]:
 
 def tidy(text: str) -> str:
     """Without the differences that nobody can see."""
-    return cell_text(UNPRINTED.sub("", text))
+    return as_typed(UNPRINTED.sub("", text))
 
 
 def _pieces(paragraph: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from workbench.errors import SetupError
 from workbench.items import Item, as_item
 from workbench.models import scope
 from workbench.models.base import MAX_SAMPLES
+from workbench.normalizing import folded
 from workbench.solvers.base import Answer, Solver, solve
 
 _ONE_NUMBER = re.compile(r"\W*\d[\d,]*(?:\.\d+)?(?:/\d+)?\W*")
@@ -26,7 +27,7 @@ def answer_key(answer: Answer) -> Hashable:
         return None
     if isinstance(answer.value, int | float):
         return float(answer.value)
-    text = " ".join(str(answer.value).casefold().split())
+    text = folded(str(answer.value))
     number = extract_number(text) if _ONE_NUMBER.fullmatch(text) else None
     return (text.rstrip(".!") or text) if number is None else number
 

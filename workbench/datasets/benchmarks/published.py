@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 
 Examples = Iterator[dict[str, str]]
 TREC_LABELS = {
@@ -66,7 +66,7 @@ def _multiarith(text: str) -> Examples:
     for record in json.loads(text):
         yield {
             "input": record["sQuestion"].strip(),
-            "target": cell_text(record["lSolutions"][0]),
+            "target": as_typed(record["lSolutions"][0]),
             "gold_equation": record["lEquations"][0],
         }
 
@@ -75,7 +75,7 @@ def _svamp(text: str) -> Examples:
     for record in json.loads(text):
         yield {
             "input": f"{record['Body'].strip()} {record['Question'].strip()}",
-            "target": cell_text(record["Answer"]),
+            "target": as_typed(record["Answer"]),
             "gold_equation": record["Equation"],
         }
 
@@ -86,7 +86,7 @@ def _fever(text: str) -> Examples:
         yield {
             "input": record["claim"].strip(),
             "target": record["label"].lower(),
-            "gold_sources": cell_text([cell_text(_with_brackets(page).replace("_", " ")) for page in pages]),
+            "gold_sources": as_typed([as_typed(_with_brackets(page).replace("_", " ")) for page in pages]),
         }
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from workbench import paths
 from workbench.datasets.benchmarks import downloads
 from workbench.datasets.benchmarks.published import Examples
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 
 NO_TOOL = "No tool"
 CANDIDATES = 10
@@ -44,7 +44,7 @@ def _records(text: str) -> list[Any]:
 
 
 def _row(question: str, picks: Iterable[str], tools: Mapping[str, str]) -> dict[str, str]:
-    return {"input": question.strip(), "target": ", ".join(picks) or NO_TOOL, "tools": cell_text(tools)}
+    return {"input": question.strip(), "target": ", ".join(picks) or NO_TOOL, "tools": as_typed(tools)}
 
 
 def _bfcl(multiple: str, answers: str, irrelevance: str) -> Examples:
@@ -75,7 +75,7 @@ def _metatool_pairs(descriptions: str, queries: str) -> Examples:
     for record in json.loads(queries):
         picks = record["tool"]
         row = _row(record["query"], picks, _candidates(picks, tools, dice))
-        yield row | {"gold_answers": cell_text([", ".join(reversed(picks))])}
+        yield row | {"gold_answers": as_typed([", ".join(reversed(picks))])}
 
 
 _PLUGINS = {"plugin_des.json": "c446ade5acfb8e16c477124250665021e63b11bf6cb232db04fc9ba6bed0389a"}

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 
-def cell_text(value: object) -> str:
-    """
-    >>> [cell_text(value) for value in (" 007 ", 7.0, 0.1 + 0.2, None, {"a": 1})]
+def as_typed(value: object) -> str:
+    """For reading a file. `items.cell_text`, which shows a table's cell in a prompt, tidies nothing.
+
+    >>> [as_typed(value) for value in (" 007 ", 7.0, 0.1 + 0.2, None, {"a": 1})]
     ['007', '7', '0.3', '', '{"a": 1}']
     """
     if isinstance(value, str):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench.datasets.columns import INPUT_NAMES, usual_roles
 from workbench.datasets.provenance import noting
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 from workbench.datasets.readers.grids import HEADER_WITHIN, Row, table_of_cells, table_of_grid
 from workbench.datasets.readers.limits import MAX_BYTES, check_cells
 
@@ -47,7 +47,7 @@ def _has_header(sample: str, separator: str) -> bool:
 
 
 def _lines(text: str, name: str) -> pd.DataFrame:
-    lines = [line for line in map(cell_text, re.split(r"[\r\n]", text)) if line]
+    lines = [line for line in map(as_typed, re.split(r"[\r\n]", text)) if line]
     check_cells(len(lines), 1, name)
     named = bool(lines) and any(lines[0].casefold() in tier for tier in INPUT_NAMES[:2])
     return table_of_cells([lines.pop(0) if named else "input"], [[line] for line in lines], name)
@@ -74,7 +74,7 @@ def _rows(text: str, separator: str, name: str, quoted: bool = True) -> list[Row
     try:
         for number, cells in enumerate(reader, 1):
             check_cells(number, len(cells) or 1, name)
-            rows.append((number, [cell_text(cell) for cell in cells]))
+            rows.append((number, [as_typed(cell) for cell in cells]))
     except csv.Error as error:
         if separator == "\t" and quoted:  # most programs write TSV with quotes as plain characters
             return _rows(text, separator, name, quoted=False)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 
 _WORTH_A_LOOK = re.compile(rb'numFmtId="(?:9|10)"|formatCode="(?:[^"]*%|00+")|</(?:\w+:)?f>')
 _LITERAL = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]|[_*].')
@@ -62,7 +62,7 @@ def _rows(content: bytes, title: str, values: bool) -> Any:
 def _format(value: float, code: str, place: tuple[int, int], shown: Shown) -> None:
     code = _LITERAL.sub("", code.split(";")[0])
     if "%" in code and abs(value) < 1e12:
-        exact = cell_text(value * 100.0)
+        exact = as_typed(value * 100.0)
         step = Decimal(10) ** -min(12, len(re.sub(r"[^0#?]", "", code.partition(".")[2])))
         on_screen = Decimal(exact).quantize(step, ROUND_HALF_UP)
         shown.cells[place] = f"{exact}%"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.datasets.columns import names_the_answer
 from workbench.datasets.provenance import noting
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 
 CHAT_NAMES = ("messages", "conversations", "conversation", "input", "prompt")
 ROLES = {
@@ -66,7 +66,7 @@ def _parsed(cell: str) -> Any:
 def _alone(cell: str) -> str:
     """A list of one accepted answer is that answer."""
     answers = _parsed(cell)
-    return cell_text(answers[0]) if isinstance(answers, list) and len(answers) == 1 else cell
+    return as_typed(answers[0]) if isinstance(answers, list) and len(answers) == 1 else cell
 
 
 def _of_conversations(table: pd.DataFrame, column: str, name: str) -> pd.DataFrame:
@@ -82,7 +82,7 @@ def _of_conversations(table: pd.DataFrame, column: str, name: str) -> pd.DataFra
         said = [turn["content"] for turn in turns[last + 1 :] if turn["role"] == "assistant"]
         inputs.append(turns[last]["content"])
         replies.append(said[-1] if said else "")
-        histories.append(cell_text(turns[:last]))
+        histories.append(as_typed(turns[:last]))
     others = table.drop(columns=column)
     made = {"input": inputs}
     if any(replies):
@@ -105,11 +105,11 @@ def _turns(cell: str, place: str) -> list[Turn]:
 
 def _content(content: object, place: str) -> str:
     if not isinstance(content, list):
-        return cell_text(content)
+        return as_typed(content)
     texts = [part.get("text") if isinstance(part, dict) else part for part in content]
     if None in texts:
         raise ValueError(
             f"{place} holds a part that is not text, such as an image. Only text is read, so leave out "
             "such records."
         )
-    return "\n".join(map(cell_text, texts))
+    return "\n".join(map(as_typed, texts))

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 from workbench.datasets.readers.grids import table_of_cells
 from workbench.datasets.readers.layouts import CHAT_NAMES, is_conversation
 from workbench.datasets.readers.limits import check_cells
@@ -28,13 +28,13 @@ def table_of_records(values: Iterable[object], name: str) -> pd.DataFrame:
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise ValueError(
-                f"Record {number} of {name} is {cell_text(record)[:40]}, not an object with named fields or "
+                f"Record {number} of {name} is {as_typed(record)[:40]}, not an object with named fields or "
                 f"a text. Write the file as {EXAMPLE}, or one such object on each line."
             )
     keys = list(dict.fromkeys(key for record in records for key in record))
     check_cells(len(records), len(keys), name)
     cells = [[_text(record.get(key)) for key in keys] for record in records]
-    return table_of_cells([cell_text(key) for key in keys], cells, name)
+    return table_of_cells([as_typed(key) for key in keys], cells, name)
 
 
 def _record(value: object) -> Any:
@@ -42,7 +42,7 @@ def _record(value: object) -> Any:
         return value["item"] if list(value) == ["item"] and isinstance(value["item"], dict) else value
     if is_conversation(value):
         return {"messages": value}
-    return {"input": value} if isinstance(value, str) or not cell_text(value) else value
+    return {"input": value} if isinstance(value, str) or not as_typed(value) else value
 
 
 def _values(text: str, name: str) -> list[Any]:
@@ -92,4 +92,4 @@ def _records(value: Any) -> list[Any]:
 
 
 def _text(value: object) -> str:
-    return json.dumps(value) if isinstance(value, bool) else cell_text(value)
+    return json.dumps(value) if isinstance(value, bool) else as_typed(value)

@@ -11,7 +11,7 @@ import pandas as pd
 from workbench.datasets.columns import usual_roles
 from workbench.datasets.provenance import noting
 from workbench.datasets.readers import limits
-from workbench.datasets.readers.cells import cell_text
+from workbench.datasets.readers.cells import as_typed
 from workbench.datasets.readers.formats import read_formats
 from workbench.datasets.readers.grids import HEADER_WITHIN, Row, table_of_grid
 
@@ -102,4 +102,4 @@ def _rank(grid: list[Row]) -> tuple[bool, bool, bool]:
 
 
 def _text(value: object) -> str:
-    return str(value).upper() if isinstance(value, bool) else cell_text(value)
+    return str(value).upper() if isinstance(value, bool) else as_typed(value)
