@@ -17,7 +17,7 @@ from workbench.evaluation import metrics
 from workbench.items import Row, require_columns, rows_of
 from workbench.models import LocalModel, Model, OpenAIModel, scope
 from workbench.models.calls import Completion, Reply, Score, Text
-from workbench.models.costs import Cost
+from workbench.models.costs import Cost, price_text
 from workbench.models.hosted.prices import Usage
 from workbench.models.rehearsing import NOT_RUN
 from workbench.solvers import Answer, Solver, solve
@@ -46,7 +46,7 @@ class Estimate:
     def __repr__(self) -> str:
         parts = ["No new calls"]
         if self.calls:
-            price = "price unknown" if self.usd is None else _dollars(self.usd) if self.usd else "free"
+            price = price_text(self.usd)
             calls = f"{self.calls:,} new {'call' if self.calls == 1 else 'calls'}"
             parts = [
                 f"At most {calls}" if self.upper_bound else calls,
@@ -60,14 +60,6 @@ class Estimate:
         if self.tools_skipped:
             parts.append("your tools were not run, so their results are not counted")
         return " · ".join(parts)
-
-
-def _dollars(usd: float) -> str:
-    """
-    >>> _dollars(0.00003), _dollars(0.01234), _dollars(1234.5)
-    ('under $0.0001', '$0.0123', '$1,234.50')
-    """
-    return "under $0.0001" if usd < 1e-4 else f"${usd:.4f}" if usd < 1 else f"${usd:,.2f}"
 
 
 class Rehearsal:

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -109,17 +110,19 @@ class Agreement:
         """The 95% interval of `share`."""
         return stats.wilson(self.both_good + self.both_bad, self.items) if self.items else (math.nan,) * 2
 
-    @property
+    @cached_property
     def kappa(self) -> float:
         """Cohen's: 1 for full agreement, and 0 for what chance gives, or a judge that always says the same.
 
         >>> round(Agreement(20, 15, 10, 5).kappa, 2), Agreement(9, 0, 1, 0).kappa
         (0.4, 0.0)
         """
-        passed, liked = self.both_good + self.too_lenient, self.both_good + self.too_strict
-        apart_by_chance = passed * (self.items - liked) + liked * (self.items - passed)
-        apart = self.items * (self.too_lenient + self.too_strict)
-        return 1 - apart / apart_by_chance if apart_by_chance else math.nan
+        if self.items in (self.both_good, self.both_bad):  # with one verdict alone, chance agrees too
+            return math.nan
+        from sklearn.metrics import cohen_kappa_score
+
+        counts = self.both_good, self.both_bad, self.too_lenient, self.too_strict
+        return float(cohen_kappa_score([1, 0, 1, 0], [1, 0, 0, 1], sample_weight=counts))
 
     def __repr__(self) -> str:
         if not self.items:

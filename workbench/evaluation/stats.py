@@ -1,7 +1,7 @@
 """95% intervals and paired tests, as pure functions of per-item scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -21,8 +21,19 @@ def is_binary(scores: Scores) -> bool:
     return bool(np.isin(scores, (0, 1)).all())
 
 
+def entropy(probs: Iterable[float]) -> float:
+    """In nats. The sum is exact, so that the same shares in any order tie.
+
+    >>> round(entropy([0.5, 0.5]), 4), entropy([1.0, 0.0])
+    (0.6931, 0.0)
+    """
+    return -math.fsum(p * math.log(p) for p in probs if p > 0) + 0.0
+
+
 def wilson(right: float, count: int) -> Interval:
     """The score interval for a proportion. Unlike the usual ±, it holds up near 0 and 1.
+
+    `right` is a fraction where an item's copies disagree, which scipy's interval does not take.
 
     >>> [round(end, 4) for end in wilson(8, 10)]
     [0.4902, 0.9433]

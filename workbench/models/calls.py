@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from workbench import _html
 from workbench.errors import SetupError
+from workbench.models.costs import price_text
 
 Messages = list[dict[str, str]]
 Text = str | Messages
@@ -196,7 +197,7 @@ class Call(Reply):
 
     def _repr_html_(self) -> str:
         source = {"live": "live", "cache": "from the cache", "recording": "recorded reply"}[self.source]
-        cost = "price unknown" if self.usd is None else f"${self.usd:.4f}" if self.usd else "free"
+        cost = price_text(self.usd)
         if self.completion is not None:
             title = f"Reply (finish reason: {self.completion.finish_reason})"
         else:

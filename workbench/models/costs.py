@@ -5,6 +5,16 @@ from dataclasses import dataclass, field
 from workbench.errors import BudgetSpent, SetupError
 
 
+def price_text(usd: float | None) -> str:
+    """
+    >>> [price_text(usd) for usd in (None, 0, 0.00003, 0.01234, 1234.5)]
+    ['price unknown', 'free', 'under $0.0001', '$0.0123', '$1,234.50']
+    """
+    if not usd:
+        return "price unknown" if usd is None else "free"
+    return "under $0.0001" if usd < 1e-4 else f"${usd:.4f}" if usd < 1 else f"${usd:,.2f}"
+
+
 @dataclass
 class Cost:
     """`usd` is None where the price is unknown."""
@@ -18,7 +28,7 @@ class Cost:
         return Cost(self.calls + other.calls, self.tokens + other.tokens, usd)
 
     def __str__(self) -> str:
-        price = "price unknown" if self.usd is None else f"${self.usd:.4f}" if self.usd else "free"
+        price = price_text(self.usd)
         return f"{self.calls:,} call{'s' * (self.calls != 1)}, {self.tokens:,} tokens, {price}"
 
 

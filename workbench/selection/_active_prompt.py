@@ -1,6 +1,5 @@
 """Active-Prompt (Diao et al. 2023): have a person explain the questions that the model is least sure of."""
 
-import math
 import statistics
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -10,6 +9,7 @@ import pandas as pd
 from workbench._arguments import check_choice, check_count
 from workbench._progress import Progress, each
 from workbench.errors import SetupError
+from workbench.evaluation import stats
 from workbench.items import rows_of
 from workbench.selection._pool import distinct
 from workbench.solvers import Answer, Solver
@@ -32,9 +32,7 @@ def entropy(values: Values) -> float:
     >>> round(entropy([3, 3, 3, 5, 7]), 4)
     0.9503
     """
-    return math.fsum(
-        count / len(values) * math.log(len(values) / count) for count in Counter(values).values()
-    )
+    return stats.entropy(count / len(values) for count in Counter(values).values())
 
 
 def variance(values: Values) -> float:

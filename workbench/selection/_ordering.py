@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from workbench._arguments import check_choice, check_count
 from workbench._progress import Progress, each
 from workbench.errors import SetupError
-from workbench.evaluation import evaluate
+from workbench.evaluation import evaluate, stats
 from workbench.evaluation.run import Run
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope
@@ -103,10 +103,6 @@ def probe_set(
     return list({key: text for text in texts if (key := fingerprint(text)) not in known}.values())
 
 
-def _entropy(probs: ArrayLike) -> float:
-    return -math.fsum(p * math.log(p) for p in np.asarray(probs) if p > 0) + 0.0
-
-
 def global_entropy(probs: ArrayLike) -> float:
     """GlobalE: the entropy of the predicted labels over the probes (the rows).
 
@@ -114,7 +110,7 @@ def global_entropy(probs: ArrayLike) -> float:
     (0.6931, 0.0)
     """
     predicted = np.argmax(probs, axis=1)
-    return _entropy([count / len(predicted) for count in Counter(predicted).values()])
+    return stats.entropy([count / len(predicted) for count in Counter(predicted).values()])
 
 
 def local_entropy(probs: ArrayLike) -> float:
@@ -123,7 +119,7 @@ def local_entropy(probs: ArrayLike) -> float:
     >>> round(local_entropy([[0.9, 0.1], [0.1, 0.9]]), 4), round(local_entropy([[0.6, 0.4], [0.6, 0.4]]), 4)
     (0.3251, 0.673)
     """
-    return float(np.mean([_entropy(row) for row in np.asarray(probs)]))
+    return float(np.mean([stats.entropy(row) for row in np.asarray(probs)]))
 
 
 def rank_orders(

@@ -21,7 +21,7 @@ from workbench._progress import Progress, each
 from workbench._storage.arrays import opened_arrays, save_arrays
 from workbench._storage.formats import decoded
 from workbench.errors import SetupError
-from workbench.evaluation import evaluate
+from workbench.evaluation import evaluate, stats
 from workbench.items import fingerprint, require_columns, rows_of
 from workbench.models import scope
 from workbench.models.local.files import importing
@@ -44,7 +44,7 @@ def actions(solver: Classifier, shown: pd.DataFrame, candidates: pd.DataFrame, s
     A last row of zeros stands for stopping. The network has no bias, so it values that at 0, as is right.
     """
     probs = np.sort(label_probs(with_demos(solver, shown), rows_of(candidates)), axis=1)
-    entropy = -(probs * np.log(probs.clip(1e-300))).sum(axis=1) / math.log(probs.shape[1])
+    entropy = np.array([stats.entropy(row) for row in probs]) / math.log(probs.shape[1])
     step = np.eye(steps)[[len(shown)] * len(probs)]
     rows = np.column_stack([probs[:, -1], probs[:, -1] - probs[:, -2], entropy, step])
     return np.vstack([rows, np.zeros(rows.shape[1])])
