@@ -11,7 +11,7 @@ from workbench.evaluation.judge import Judge
 from workbench.evaluation.metrics import Metric
 from workbench.evaluation.units import columns_named
 from workbench.items import cell_text, rows_of
-from workbench.routing.metrics import REFERENCE
+from workbench.routing import REFERENCE
 from workbench.solvers import Solver
 from workbench.tuning import tasks
 from workbench.tuning.tasks import guess_task as guess_task

@@ -19,7 +19,7 @@ from workbench._arguments import check_choice
 from workbench._storage.files import replacing
 from workbench._storage.formats import DAMAGE, Format, decoded
 from workbench.evaluation.stored import load_table, save_table
-from workbench.routing.metrics import REFERENCE
+from workbench.routing import REFERENCE
 from workbench.widgets.playground.tasks import TASKS, Settings
 from workbench.widgets.store.notes import Notes
 from workbench.widgets.views.troubles import Troubles
