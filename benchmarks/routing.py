@@ -13,8 +13,8 @@ from benchmarks.running import main, report, run_all, scores
 from benchmarks.tables import accuracy, markdown
 from benchmarks.workloads import LARGE, SMALL
 from workbench import routing
+from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.routing._select import SELECT_PER_ROW
-from workbench.routing.picks import NO_TOOL
 
 WORKERS = 16
 BFCL_EACH = 30

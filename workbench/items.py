@@ -116,15 +116,6 @@ def item_numbers(table: pd.DataFrame, fields: Iterable[str]) -> NDArray[np.int_]
     return np.array([first.setdefault(key, at) for at, key in enumerate(item_keys(table, fields))], int)
 
 
-def distinct_rows(table: pd.DataFrame, fields: Iterable[str] = ("input",)) -> pd.DataFrame:
-    """`table` with the first row of each item, as a prompt with these `fields` shows them.
-
-    >>> distinct_rows(pd.DataFrame({"id": [1, 2, 3], "input": ["Hi!", "hi", "Bye"]}))["id"].tolist()
-    [1, 3]
-    """
-    return table.iloc[np.unique(item_numbers(table, fields))]
-
-
 def columns_that_vary(table: pd.DataFrame) -> list[str]:
     """The columns that a solver can see, and that differ between two rows with the same input."""
     others = [name for name in table.columns if name != "input" and not gives_answer_away(str(name))]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench.datasets.provenance import facts, noting
 from workbench.datasets.readers.cells import as_typed
-from workbench.datasets.readers.decoding import decode as decode
+from workbench.datasets.readers.decoding import decode
 from workbench.datasets.readers.delimited import read_delimited
 from workbench.datasets.readers.grids import table_of_cells
 from workbench.datasets.readers.layouts import unfolded

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 import regex
 
-from workbench.datasets.tables import decode
+from workbench.datasets.readers.decoding import decode
 from workbench.models import scope
 from workbench.retrieval.cutting import tidy
 

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from workbench._arguments import invalid
+from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
 from workbench.evidence import Step
@@ -20,7 +21,7 @@ from workbench.models.base import Model
 from workbench.models.calls import Completion, Text
 from workbench.prompts import Preview, Prompt, continued
 from workbench.routing import tags
-from workbench.routing.picks import NO_TOOL, TOOLS, Route, check_names, likeliest_route, read_route
+from workbench.routing.picks import TOOLS, Route, check_names, likeliest_route, read_route
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.tools import Tool, tool
 

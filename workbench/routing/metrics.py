@@ -6,11 +6,12 @@ from dataclasses import replace
 import pandas as pd
 
 from workbench._progress import Progress
+from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.errors import SetupError
 from workbench.evaluation import Run, evaluate
 from workbench.evaluation.similarity import REFERENCE
 from workbench.items import Item, cell_text, listed, require_columns
-from workbench.routing.picks import NO_TOOL, TOOLS, key, named_in, says_none
+from workbench.routing.picks import TOOLS, key, named_in, says_none
 from workbench.solvers import Answer, Solver
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.datasets.benchmarks.tool_use import NO_TOOL as NO_TOOL
+from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.errors import ModelError, SetupError
 from workbench.evidence import Step
 from workbench.models.base import Model
