@@ -31,6 +31,10 @@ class Ballot:
     def scores(self) -> NDArray[np.float64]:
         return np.asarray(sum(self.rho**-level * votes for level, votes in self._votes.items()), float)
 
+    @property
+    def unpicked(self) -> NDArray[np.int_]:
+        return np.setdiff1d(np.arange(len(self.graph)), self.picks)
+
     def best(self, among: NDArray[np.int_] | None = None) -> int:
         """The unpicked item with the highest score. Ties go to the first."""
         scores = self.scores

@@ -1,9 +1,12 @@
 """Vote-k (Su et al. 2022): which unlabelled items are worth labelling.
 
-Every item votes for its k nearest others. Each pick that an item has voted for divides the weight of its
-votes by rho, so later picks go where nothing has been picked yet. Unlike the authors' code, the second stage
-keeps those weights up to date.
+Every item votes for its k nearest others. A vote weighs rho ** -(the picks that its voter has voted for), and
+an item's score is the weight of its votes, so later picks go where nothing has been picked yet. Unlike the
+authors' code, the second stage keeps those weights up to date.
 """
+
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +22,33 @@ from workbench.selection._ballot import Ballot
 from workbench.selection._knn import nearest
 from workbench.selection._pool import MAX_POOL, distinct
 from workbench.solvers.base import Prompted, solve, with_demos
+
+
+def first_stage(ballot: Ballot, n: int) -> list[int]:
+    """Pick the item with the highest score, which discounts its voters, until there are `n`."""
+    while len(ballot.picks) < n:
+        ballot.pick(ballot.best())
+    return ballot.picks
+
+
+def second_stage(ballot: Ballot, n: int, confidences: Sequence[float]) -> list[int]:
+    """Cut the unpicked items into buckets by the model's confidence, and pick the best of each."""
+    buckets = n - len(ballot.picks)
+    least_sure_first = ballot.unpicked[np.argsort(confidences, kind="stable")]
+    without_surest_tenth = max(buckets, len(confidences) - len(confidences) // 10)
+    for bucket in np.array_split(least_sure_first[:without_surest_tenth], buckets):
+        ballot.pick(ballot.best(among=bucket))
+    return ballot.picks
+
+
+def confidence(solver: Prompted, item: Item) -> float:
+    """The mean log-probability of the tokens of the solver's own prediction."""
+    call = solve(solver, item).calls[0]
+    if call.completion is None:
+        return float(np.mean(max(call.scores, key=lambda score: score.logprob).token_logprobs))
+    if not call.completion.text:
+        return -np.inf
+    return float(np.mean(solver.model.score(call.prompt, [call.completion.text])[0].token_logprobs))
 
 
 def fast_vote_k(
@@ -41,20 +71,7 @@ def fast_vote_k(
         raise SetupError(
             f"vote-k picks from 1 to {MAX_POOL:,} embeddings, and got an array of shape {rows.shape}."
         )
-    ballot = Ballot(unit(rows), k, rho, exact)
-    for _ in range(min(n, len(rows))):
-        ballot.pick(ballot.best())
-    return ballot.picks
-
-
-def confidence(solver: Prompted, item: Item) -> float:
-    """The mean log-probability of the tokens of the solver's own prediction."""
-    call = solve(solver, item).calls[0]
-    if call.completion is None:
-        return float(np.mean(max(call.scores, key=lambda score: score.logprob).token_logprobs))
-    if not call.completion.text:
-        return -np.inf
-    return float(np.mean(solver.model.score(call.prompt, [call.completion.text])[0].token_logprobs))
+    return first_stage(Ballot(unit(rows), k, rho, exact), min(n, len(rows)))
 
 
 def vote_k(
@@ -81,32 +98,33 @@ def vote_k(
         return table.head(0)
     if solver is not None:
         with_demos(solver, None).model.require("score")
-    vectors, k = embed(embedder, table["input"]), min(150, max(2, len(table) // 10)) if k is None else k
+    if k is None:
+        k = min(150, max(2, len(table) // 10))
+    vectors = embed(embedder, table["input"])
     if solver is None:
         return table.iloc[fast_vote_k(vectors, n, k, rho)]
 
-    ballot = Ballot(vectors, k, rho)
+    ballot, tenth = Ballot(vectors, k, rho), max(1, n // 10)
     if labelled is None:
-        for _ in range(max(1, n // 10)):
-            ballot.pick(ballot.best())
-        labelled = table.iloc[ballot.picks]
+        labelled = table.iloc[first_stage(ballot, tenth)]
     else:
-        require_columns(labelled, "labelled examples", "input")
-        fields = [name for name in likely_fields(table) if name in labelled]
-        places = {key: position for position, key in enumerate(item_keys(table, fields))}
-        for key in dict.fromkeys(item_keys(labelled, fields)):
-            if key in places:
-                ballot.pick(places[key])
+        for row in _rows_in(table, labelled):
+            ballot.pick(row)
     if "target" not in labelled or not all(map(fingerprint, labelled["target"])):
         raise SetupError(
-            f"The second stage needs labels for the first picks. Label vote_k(pool, {max(1, n // 10)}), "
+            f"The second stage needs labels for the first picks. Label vote_k(pool, {tenth}), "
             "and pass those rows as labelled=."
         )
-    if (wanted := n - len(ballot.picks)) > 0:
-        rest = np.setdiff1d(np.arange(len(table)), ballot.picks)
-        prompted = with_demos(solver, nearest(labelled, shots, embedder=embedder))
-        sure = each(lambda row: confidence(prompted, row), rows_of(table.iloc[rest]), progress)
-        doubtful = rest[np.argsort(sure, kind="stable")][: max(wanted, len(rest) - len(rest) // 10)]
-        for band in np.array_split(doubtful, wanted):
-            ballot.pick(ballot.best(band))
-    return table.iloc[ballot.picks[:n]]
+    if len(ballot.picks) >= n:
+        return table.iloc[ballot.picks[:n]]
+    prompted = with_demos(solver, nearest(labelled, shots, embedder=embedder))
+    confidences = each(partial(confidence, prompted), rows_of(table.iloc[ballot.unpicked]), progress)
+    return table.iloc[second_stage(ballot, n, confidences)]
+
+
+def _rows_in(table: pd.DataFrame, labelled: pd.DataFrame) -> list[int]:
+    """Where in `table` the `labelled` examples stand, of those that it holds."""
+    require_columns(labelled, "labelled examples", "input")
+    fields = [name for name in likely_fields(table) if name in labelled]
+    places = {key: position for position, key in enumerate(item_keys(table, fields))}
+    return [places[key] for key in dict.fromkeys(item_keys(labelled, fields)) if key in places]
