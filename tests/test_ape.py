@@ -7,11 +7,11 @@ from words import SIZES, WORDS, engineer, follows
 
 import workbench as wb
 from workbench.models.calls import as_text
-from workbench.search import _race, ape
+from workbench.search import _bandit, ape
 
 
 def test_upper_bounds():
-    assert _race.upper_bounds([0.6, 0.5], [20, 5]) == pytest.approx([1.0012, 1.3024], abs=1e-4)
+    assert _bandit.upper_bounds([0.6, 0.5], [20, 5]) == pytest.approx([1.0012, 1.3024], abs=1e-4)
 
 
 def test_the_best_proposal_wins_and_the_hopeless_see_fewer_items():

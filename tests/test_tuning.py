@@ -11,7 +11,7 @@ from scripted import Scripted
 from topics import LABELS, PROMPT, by_topic, copier, notes, reader, reckoner, sums
 
 import workbench as wb
-from workbench.search._race import Race
+from workbench.search._elimination import Elimination
 from workbench.tuning import final
 from workbench.tuning.splitting import split
 
@@ -257,6 +257,6 @@ def test_a_race_drops_the_hopeless_and_keeps_to_its_funds():
         asked.append(candidate)
         return float(row["n"] % 10 < int(candidate))
 
-    race = Race([{"n": 7 * n} for n in range(100)], judge, 4, lambda: None)
+    race = Elimination([{"n": 7 * n} for n in range(100)], judge, 4, lambda: None)
     race.eliminate(["0", "7", "8"], 90, lambda: len(asked), lambda candidate: 1)
     assert race.alive[0] == "8" and race.seen("0") == 8 and 60 < len(asked) <= 90

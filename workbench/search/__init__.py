@@ -1,5 +1,8 @@
 """Searching for a better prompt."""
 
 from workbench.search._ape import ape
+from workbench.search._leaderboard import Leaderboard
+from workbench.search._proposals import PROPOSAL, unseen
+from workbench.search._race import YOURS
 
-__all__ = ["ape"]
+__all__ = ["PROPOSAL", "YOURS", "Leaderboard", "ape", "unseen"]

@@ -1,30 +1,12 @@
-"""The state of a search for an instruction, and its result."""
+"""The result of a search for an instruction."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from workbench import _html
-from workbench.evaluation import Comparison, Run, stats
-from workbench.search._race import Race
+from workbench.evaluation import Comparison, Run
 from workbench.solvers.base import Prompted
-
-
-def board_of(race: Race, sources: Mapping[str, str]) -> pd.DataFrame:
-    """Those that have seen every item come first, so the top row is the winner so far."""
-    rows = [
-        (
-            text,
-            sources[text],
-            len(race.scores[text]),
-            race.mean(text),
-            *stats.interval(np.array(race.scores[text])),
-        )
-        for text in sorted(race.ranked(sources), key=lambda text: not race.finished(text))
-    ]
-    return pd.DataFrame(rows, columns=["instruction", "source", "items", "score", "low", "high"])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +37,7 @@ class Leaderboard:
         return f"Leaderboard({self.instruction!r}, of {len(self.board):,} candidates. {self.summary})"
 
     def _repr_html_(self) -> str:
-        shown, run = self.board.head(8).round(2), self.test_run
+        shown, run = self.board.drop(columns="candidate").head(8).round(2), self.test_run
         return _html.card(
             _html.headline(self.instruction),
             _html.line(self.summary),

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from statistics import fmean
 
-import numpy as np
 import pandas as pd
 
 from workbench._progress import each
 from workbench.errors import ModelError, PromptTooLong
-from workbench.evaluation import metrics, stats
+from workbench.evaluation import metrics
 from workbench.evaluation.failures import FIRST, AllFailed
 from workbench.evaluation.run import judge
 from workbench.evaluation.trials import score_from
@@ -19,7 +18,8 @@ from workbench.models.base import Model
 from workbench.models.embeddings import Embed
 from workbench.prompts import literal
 from workbench.search import _proposals
-from workbench.search._race import Race
+from workbench.search._elimination import Elimination
+from workbench.search._race import YOURS
 from workbench.solvers import Answer, Solver, solve
 from workbench.tuning import teaching
 from workbench.tuning.adapters import worked
@@ -35,18 +35,6 @@ OPENING, JOINING, TEACHING = 0.35, 0.75, 0.25
 ROUNDS = 4
 MARGIN = 1.5
 TOO_LONG = "The prompt does not fit the model's context, so the item counts as wrong."
-COLUMNS = [
-    "candidate",
-    "state",
-    "round",
-    "items",
-    "score",
-    "low",
-    "high",
-    "tokens",
-    "instruction",
-    "settings",
-]
 
 
 class Contest:
@@ -66,7 +54,7 @@ class Contest:
     ) -> None:
         self.model, self.space, self.metric, self.allowance = model, space, metric, allowance
         self._embedder, self._test_rows, self._on_call = embedder, test_rows, on_call
-        self.race = Race(
+        self.race = Elimination(
             rows_of(rows), self._judge, BATCH, lambda: on_board(self.board()) if on_board else None
         )
         self.entered: dict[str, Settings] = {}
@@ -121,15 +109,20 @@ class Contest:
 
     def board(self, over: bool = False) -> pd.DataFrame:
         """The leader, and then the others by how far they came."""
-        race, leader, rows = self.race, self.leader, []
+        race, leader, entries = self.race, self.leader, {}
         for name in sorted(race.ranked(self.entered), key=lambda c: (c != leader, -race.seen(c))):
             racing = "racing" if name in race.alive and not over else "out"
             state = ("chosen" if over else "leading") if name == leader else racing
-            figures = race.seen(name), race.mean(name), *stats.interval(np.array(race.scores[name]))
             settings = self.entered[name]
-            about = round(self._tokens(name)), settings.prompt.instruction, settings
-            rows.append((name, state, self._rounds[name], *figures, *about))
-        return pd.DataFrame(rows, columns=COLUMNS)
+            entries[name] = {
+                "source": YOURS if settings == self.space.yours else "varied",
+                "state": state,
+                "round": self._rounds[name],
+                "tokens": round(self._tokens(name)),
+                "instruction": settings.prompt.instruction,
+                "settings": settings,
+            }
+        return race.board(entries)
 
     def ask(self, solver: Solver, row: Row) -> Answer:
         """An answer that is paid for. A prompt that can never fit is a wrong answer, and not an outage."""

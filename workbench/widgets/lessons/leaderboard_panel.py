@@ -8,15 +8,13 @@ import pandas as pd
 
 import workbench as wb
 from workbench.items import require_columns, rows_of
-from workbench.search import _proposals
-from workbench.search._ape import YOURS
-from workbench.search._leaderboard import Leaderboard
+from workbench.search import PROPOSAL, Leaderboard, unseen
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
-from workbench.widgets.core.parts import Outcome, column, count, div, field, row, say, show
-from workbench.widgets.views.comparison_view import ComparisonView, scale
+from workbench.widgets.core.parts import Outcome, column, div, field, row, say, show
+from workbench.widgets.views.board import board_view
+from workbench.widgets.views.comparison_view import ComparisonView
 
-TOP = 8
 SHOWN_EXAMPLES = 4
 
 
@@ -30,7 +28,7 @@ class LeaderboardPanel(Panel):
         test: pd.DataFrame | None = None,
         *,
         instructions: str | Sequence[str] = (),
-        proposal: str = _proposals.PROPOSAL,
+        proposal: str = PROPOSAL,
         resamplings: int = 0,
         **options: Any,
     ) -> None:
@@ -39,9 +37,7 @@ class LeaderboardPanel(Panel):
         if options.get("score", "accuracy") != "accuracy":
             raise wb.SetupError("The panel shows accuracy. For score='logprob', call wb.search.ape.")
         self._model, self._tables, self._options = model, (examples, test), options
-        self.instructions = _proposals.unseen(
-            [instructions] if isinstance(instructions, str) else instructions, ()
-        )
+        self.instructions = unseen([instructions] if isinstance(instructions, str) else instructions, ())
         self.result: Leaderboard | None = None
         self._again = False
         self.entry = field("Your instruction", w.Text(placeholder="Can you beat the model?"), "grow")
@@ -76,7 +72,7 @@ class LeaderboardPanel(Panel):
 
     def _enter(self) -> None:
         """Search again with one more rival. All but its own calls come from the cache."""
-        if not (new := _proposals.unseen([self.entry.value], self.instructions)):
+        if not (new := unseen([self.entry.value], self.instructions)):
             entered = self.entry.value.strip()
             raise wb.SetupError("That one is entered already." if entered else "Type an instruction first.")
         self.instructions += new
@@ -96,12 +92,12 @@ class LeaderboardPanel(Panel):
             "proposal": self.proposal.value,
             "resamplings": self.resamplings.value,
             "progress": self.runner.progress,
-            "on_board": lambda board: draw(_board(board)),
+            "on_board": lambda board: draw(board_view(board)),
         }
 
         def job() -> str | None:
             self.result = result = wb.search.ape(self._model, *self._tables, **options)
-            draw(_board(result.board))
+            draw(board_view(result.board))
             notes = result.test_run.notes if result.test_run and not result.comparison else ()
             self.tested.value = div(
                 "stack",
@@ -115,26 +111,3 @@ class LeaderboardPanel(Panel):
             return result.stopped
 
         return job
-
-
-def _board(board: pd.DataFrame) -> str:
-    """The first few, and the user's wherever they rank."""
-    cells = [
-        say("label", title) for title in ("", "Instruction", "From", "Items", "Score in the search", "", "")
-    ]
-    for place, entry in enumerate(rows_of(board), 1):
-        if place <= TOP or entry["source"] == YOURS:
-            cells += [
-                say("share", place),
-                say("entry target" if entry["source"] == YOURS else "entry", entry["instruction"]),
-                say("pill good" if entry["source"] == YOURS else "quiet", entry["source"]),
-                say("share", entry["items"]),
-                scale(entry["score"], entry["low"], entry["high"]),
-                say("share", f"{entry['score']:.0%}"),
-                say("quiet", f"{entry['low']:.0%} to {entry['high']:.0%}"),
-            ]
-    remark = (
-        f"{count(len(board), 'candidate')}, with 95% intervals. Those that have seen every item come first. "
-        "These scores chose the winner, so they flatter it."
-    )
-    return div("stack", div("intervals board", *cells), say("quiet", remark))

@@ -12,12 +12,11 @@ from workbench.tuning import Tuned, tune
 from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
 from workbench.widgets.core.browser import Download
 from workbench.widgets.core.jobs import Job, JobRunner
-from workbench.widgets.core.parts import Outcome, Part, column, count, div, field, row, say, show
+from workbench.widgets.core.parts import Outcome, Part, column, div, field, row, say, show
+from workbench.widgets.views.board import board_view
 from workbench.widgets.views.comparison_view import TONES, scale
 from workbench.widgets.views.tuning_view import TuningView
 
-TOP = 12
-STATES = {"chosen": "pill good", "leading": "pill good", "racing": "pill plain", "out": "quiet"}
 HINT = "Tune tries techniques on one part of your rows, and tests the best against your prompt on another."
 
 
@@ -105,29 +104,8 @@ class Tuner(Part):
             self.download.offer("recipe.json", self.result.recipe.to_bytes())
 
 
-def _grid(header: list[str], cells: list[str]) -> str:
-    return div("intervals board", *(say("label", title) for title in header), *cells)
-
-
 def _board(trials: pd.DataFrame) -> str:
-    """The first few, and the user's prompt wherever it ranks."""
-    cells = []
-    for place, trial in enumerate(rows_of(trials), 1):
-        if place <= TOP or trial["candidate"].endswith(" prompt"):
-            percent = trial["settings"].task not in ("f1", "json")
-            told = say("quiet", trial["instruction"]) if ", instruction " in trial["candidate"] else ""
-            cells += [
-                say("share", place),
-                div("", say("entry target" if place == 1 else "entry", trial["candidate"]), told),
-                say("share", f"{trial['tokens']:,}"),
-                say("share", trial["items"]),
-                scale(trial["score"], trial["low"], trial["high"]),
-                say("share", format(trial["score"], ".0%" if percent else ".2f")),
-                say(STATES[trial["state"]], trial["state"]),
-            ]
-    remark = f"{count(len(trials), 'candidate')}, with 95% intervals. These scores flatter the winner."
-    header = ["", "Candidate", "Tokens an item", "Rows", "Score in the search", "", ""]
-    return div("stack", _grid(header, cells), say("quiet", remark))
+    return board_view(trials, percent=trials["settings"].iloc[0].task not in ("f1", "json"))
 
 
 def _verdict(result: Tuned) -> str:
@@ -149,7 +127,7 @@ def _verdict(result: Tuned) -> str:
         "stack",
         say(f"verdict {tone}", result.verdict),
         *(say("", finding) for finding in result.findings),
-        _grid(header, cells) if cells else "",
+        div("intervals board", *(say("label", title) for title in header), *cells) if cells else "",
     )
 
 
