@@ -164,7 +164,7 @@ def test_a_reasoning_model_works_on_the_first_try_with_one_warning_for_each_refu
         solver = wb.classify(wb.OpenAIModel("m", server.url), "Q: {input}\nA:", ["ok", "more"])
         assert solver.model.generate("Q: x", stop="\nQ:")[0].text == "ok"
         run = wb.evaluate(solver, TABLE, workers=4)
-    refused = ["temperature,", "logprobs,"]
+    refused = ["stop,", "temperature,", "logprobs,"]
     assert [str(w.message).split()[2] for w in caught if w.category is UserWarning] == refused
     assert run.counts == {"right": 20} and "Classified by text. (20 of 20 items)" in run.notes
     assert any("refuses temperature" in note and "20 of 20" in note for note in run.notes)

@@ -132,7 +132,7 @@ def test_a_grid_of_prompts_by_models(monkeypatch):
     grid.keep_button.click()
     playground.editor.instruction.value = "Guess."
     grid.prompts.value = ["v1", "Draft 1"]
-    assert (estimated(grid).calls, estimated(grid).cached) == (90, 30)
+    assert (estimated(grid).calls, estimated(grid).cached) == (150, 30)  # 60 of them may be asked twice
     for _ in range(2):
         grid.runner.start()
         playground.wait(WAIT)

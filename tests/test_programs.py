@@ -8,7 +8,7 @@ import workbench as wb
 from benchmarks import programs as benchmark
 from workbench import paths, programs, reasoning
 from workbench.models.calls import Completion
-from workbench.programs import _pot, writing
+from workbench.programs import _pal, _pot, writing
 from workbench.programs.source import extract_code
 
 QUESTION = "How many are 3 bags of 4?"
@@ -101,7 +101,7 @@ def test_pal_prefills_a_fence_and_sends_what_it_previews(chat):
 
 
 def test_the_demonstrations_are_right():
-    for program in zip(programs.aided.DEMOS.program, _pot.DEMOS.program, _pot.DEMOS.target, strict=True):
+    for program in zip(_pal.DEMOS.program, _pot.DEMOS.program, _pot.DEMOS.target, strict=True):
         assert [writing.execute(code, 30).value for code in program[:2]] == [program[2]] * 2
     for row in _pot.REPAIRS.itertuples():
         assert writing.execute(row.previous_code, 30).steps[0].observation == row.error

@@ -275,7 +275,7 @@ def test_panels_threads_and_kernels_on_one_file_lose_nothing():
     first.rationale.value = "Mine."
     second.buttons["b"].click()
     code = (
-        "from workbench.widgets.label_file import LabelFile\nprint(flush=True)\n"
+        "from workbench.widgets.store.label_file import LabelFile\nprint(flush=True)\n"
         "for n in range(30): LabelFile('both').update(f'kernel {n}', target='a')"
     )
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as kernel:
