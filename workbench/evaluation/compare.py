@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench import _html
 from workbench.errors import SetupError
-from workbench.evaluation import metrics, provenance, stats, units
+from workbench.evaluation import metrics, provenance, stats, units, views
 from workbench.evaluation.run import Result, Run
 from workbench.items import cell_text, item_numbers, rows_of
 
@@ -64,13 +64,20 @@ class Comparison:
         return (self.b if self.a.in_percent else self.a).format(value, signed=True)
 
     @property
+    def gain(self) -> str:
+        """The difference with its interval, as in `+12.0 (+3.1 to +20.4)`."""
+        low, high = map(self._signed, self.interval)
+        return f"{self._signed(self.difference)} ({low} to {high})"
+
+    @property
     def summary(self) -> str:
         """The figures behind the verdict."""
         low, high = map(self._signed, self.interval)
         unit = " points" if self.a.in_percent and self.b.in_percent else ""
         gains = int((self.flipped["change"] > 0).sum())
         return (
-            f"{self._signed(self.difference)}{unit} (95% interval {low} to {high}), {_p(self.p_value)}; "
+            f"{self._signed(self.difference)}{unit} (95% interval {low} to {high}), "
+            f"{views.p_text(self.p_value)}; "
             f"{gains:,} of {self.items:,} items got better and {len(self.flipped) - gains:,} worse"
         )
 
@@ -81,6 +88,9 @@ class Comparison:
         doubts = (note for note in self.notes if note.startswith(provenance.DOUBT))
         return " ".join([f"{self.verdict} {self.summary}.", *doubts])
 
+    def to_html(self) -> str:
+        return views.comparison([self.a, self.b], [self])
+
     def _repr_html_(self) -> str:
         shown = self.flipped.head(20).drop(columns="change").round(3)
         names = {"a": self.a.name, "b": self.b.name}
@@ -88,11 +98,7 @@ class Comparison:
         cells = ([f"{cell_text(cell):.200}" for cell in row.values()] for row in rows_of(shown))
         flips = f"Items that flipped ({len(shown)} of {len(self.flipped):,})"
         return _html.card(
-            _html.headline(self.verdict),
-            _html.line(self.summary),
-            *(_html.quiet(repr(run)[4:-1]) for run in (self.a, self.b)),
-            *map(_html.quiet, self.notes),
-            _html.folded(flips, _html.table(header, cells)) if len(shown) else "",
+            self.to_html(), _html.folded(flips, _html.table(header, cells)) if len(shown) else ""
         )
 
 
@@ -121,29 +127,11 @@ class Comparisons:
     def __repr__(self) -> str:
         return f"Against {self[0].a.name}: " + "; ".join(f"{c.b.name}: {c.outcome}" for c in self.pairs)
 
+    def to_html(self) -> str:
+        return views.comparison([self[0].a, *(pair.b for pair in self.pairs)], self.pairs)
+
     def _repr_html_(self) -> str:
-        base = self[0].a
-        rows = [[base.name, base.format(base.score), "", "", "", "baseline", _troubles(base)]]
-        for c in self.pairs:
-            change = [c._signed(c.difference), " to ".join(map(c._signed, c.interval)), _p(c.p_value)]
-            rows.append([c.b.name, c.b.format(c.b.score), *change, c.outcome, _troubles(c.b)])
-        runs = [base, *(c.b for c in self.pairs)]
-        recorded = any(run.recorded for run in runs)
-        notes = dict.fromkeys(note for c in self.pairs for note in c.notes)
-        return _html.card(
-            _html.table(["Run", "Score", "Difference", "95% interval", "Test", "Verdict", "No answer"], rows),
-            *map(_html.quiet, [*notes, *["With recorded replies."] * recorded]),
-        )
-
-
-def _troubles(run: Run) -> str:
-    return ", ".join(
-        f"{n} {status}" for status, n in run.counts.items() if status not in ("right", "wrong", "ok")
-    )
-
-
-def _p(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+        return _html.card(self.to_html())
 
 
 def _positions(run: Run, columns: Sequence[str]) -> dict[object, int]:

@@ -1,39 +1,14 @@
 """What the plot of a comparison says: the figures, and the prompt and the items behind them."""
 
 from collections.abc import Sequence
-from typing import Protocol
-
-import pandas as pd
 
 from workbench.evaluation import stats
 from workbench.evaluation.run import Run
+from workbench.evaluation.views import Pair
 from workbench.items import cell_text
 from workbench.plots import intervals
 from workbench.plots.chart import Chart
 from workbench.plots.words import hover, some, wrapped
-
-
-class Pair(Protocol):
-    """What is drawn of a `Comparison`."""
-
-    @property
-    def b(self) -> Run: ...
-    @property
-    def difference(self) -> float: ...
-    @property
-    def interval(self) -> stats.Interval: ...
-    @property
-    def p_value(self) -> float: ...
-    @property
-    def outcome(self) -> str: ...
-    @property
-    def verdict(self) -> str: ...
-    @property
-    def summary(self) -> str: ...
-    @property
-    def flipped(self) -> pd.DataFrame: ...
-    @property
-    def notes(self) -> tuple[str, ...]: ...
 
 
 def comparison(baseline: Run, pairs: Sequence[Pair]) -> Chart:

@@ -347,12 +347,14 @@ class Run:
         low, high = map(self.format, self.interval)
         return f"{self.format(self.score)} (95% interval {low} to {high}) on {self.items:,} items"
 
-    def _tally(self) -> str:
+    @property
+    def tally(self) -> str:
+        """`counts` in words."""
         return ", ".join(f"{count:,} {outcome}" for outcome, count in self.counts.items())
 
     def __repr__(self) -> str:
         recorded = "; recorded replies" * self.recorded
-        return f"Run({self.name}: {self.summary}; {self._tally()}{recorded})"
+        return f"Run({self.name}: {self.summary}; {self.tally}{recorded})"
 
     def _repr_html_(self) -> str:
         first = replace(self, examples=self.examples.head(10), results=self.results[:10]).table
@@ -360,7 +362,7 @@ class Run:
         cells = ([f"{cell_text(cell):.200}" for cell in row.values()] for row in rows_of(shown.round(3)))
         return _html.card(
             _html.headline(f"{self.name}: {self.summary}"),
-            _html.line(f"{self._tally()} · metric: {self.metric or 'none'} · {self.cost}"),
+            _html.line(f"{self.tally} · metric: {self.metric or 'none'} · {self.cost}"),
             *map(_html.quiet, self.notes[:6]),
             _html.folded(f"First {len(shown)} rows (all are in .table)", _html.table(shown.columns, cells)),
         )

@@ -15,6 +15,7 @@ TextLike = str | Sequence[Mapping[str, str]]
 
 ROLES = ("system", "developer", "user", "assistant")
 MAX_CHARACTERS = 10_000_000
+SOURCES = {"live": "live", "cache": "from the cache", "recording": "recorded reply"}
 
 
 def checked(prompt: TextLike) -> Text:
@@ -195,17 +196,26 @@ class Call(Reply):
     def __repr__(self) -> str:
         return f"Call({self.model}, {self.source}: …{self.prompt_text[-40:]!r} → {self.reply_text[:60]!r})"
 
-    def _repr_html_(self) -> str:
-        source = {"live": "live", "cache": "from the cache", "recording": "recorded reply"}[self.source]
-        cost = price_text(self.usd)
+    def to_html(self) -> str:
+        facts = [
+            self.model,
+            SOURCES[self.source],
+            f"{self.tokens:,} tokens",
+            price_text(self.usd),
+            *self.notes,
+        ]
         if self.completion is not None:
-            title = f"Reply (finish reason: {self.completion.finish_reason})"
+            title = f"Exact reply (finish reason: {self.completion.finish_reason})"
         else:
             title = "Failed" if self.error is not None else "Log-probability of each continuation"
         thought = self.completion.thought if self.completion else ""
-        return _html.card(
-            _html.quiet(" · ".join([self.model, source, f"{self.tokens:,} tokens", cost, *self.notes])),
-            _html.block(self.prompt_text, "Prompt"),
-            _html.block(thought, "Thought") if thought else "",
+        return _html.div(
+            "stack",
+            _html.block(self.prompt_text, "Exact prompt", "sent"),
+            _html.folded("Thought", _html.block(thought)) if thought else "",
             _html.block(self.reply_text, title),
+            _html.quiet(" · ".join(facts)),
         )
+
+    def _repr_html_(self) -> str:
+        return _html.card(self.to_html())

@@ -13,13 +13,14 @@ from workbench.evidence import Evidence, Step
 from workbench.items import Item, as_item, require_columns
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.models.calls import Call
+from workbench.models.calls import SOURCES, Call
 from workbench.prompts import Prompt
 
 Solver = Callable[[Item], Any]
 """A function from one item to an `Answer` or a plain value."""
 Status = Literal["ok", "unparsed", "truncated", "failed"]
 
+_REASONS = {"ok": "", "truncated": "the reply hit its token limit", "unparsed": "the reply could not be read"}
 _OUTAGE = re.compile("Connect|Timeout|Transport|RateLimit|Unavailable|URLError|MemoryError")
 
 
@@ -60,36 +61,57 @@ class Answer:
         )
         return f"Answer({shown}{', recorded' * self.recorded})"
 
-    def _repr_html_(self) -> str:
-        facts = [f"by {self.method}"] if self.method else []
-        if self.probs:
-            best = sorted(self.probs.items(), key=lambda pair: -pair[1])[:6]
-            facts.append(", ".join(f"{label} {p:.0%}" for label, p in best))
-        facts += [f"{self.tokens:,} tokens", *["recorded reply"] * self.recorded]
-        if self.status != "ok":
-            said = self.error or (self.calls[-1].reply_text if self.calls else "")
-            main = _html.headline(f"No answer: {self.status}") + _html.block(said)
-        else:
-            main = (_html.headline if len(str(self.value)) < 40 else _html.block)(self.value)
-        return _html.card(
-            main,
-            _html.quiet(" · ".join(facts)),
-            *map(_html.line, self.notes),
+    @property
+    def facts(self) -> str:
+        """How it was reached, and whether its replies are live, cached or recorded."""
+        method = [f"by {self.method}"] if self.method else []
+        tokens = f"{self.tokens:,} token{'' if self.tokens == 1 else 's'}"
+        return " · ".join([*method, tokens, *dict.fromkeys(SOURCES[call.source] for call in self.calls)])
+
+    @property
+    def why_none(self) -> str:
+        """Why it has no value, as a phrase. It is empty where the status is `ok`."""
+        return (self.error or "it failed") if self.status == "failed" else _REASONS[self.status]
+
+    def to_html(self, target: str | None = None, reword: Callable[[str], str] = str) -> str:
+        """Without its calls. `target` gets a tick among the labels, and `reword` edits each message."""
+        cited = self.evidence.cited if self.evidence else ()
+        return _html.div(
+            "stack",
+            self._outcome(target, reword),
+            _html.quiet(self.facts),
+            *(_html.say("warning", reword(note)) for note in self.notes),
+            _html.say("error", reword(self.error)) if self.status == "ok" and self.error else "",
             _html.folded(f"Steps ({len(self.steps)})", *map(_step, self.steps)) if self.steps else "",
-            *(
-                _html.folded(f"Cites {passage.citation}", _html.block(passage))
-                for passage in (self.evidence.cited if self.evidence else ())
-            ),
-            _html.folded("Exact prompt and reply", *(call._repr_html_() for call in self.calls))
-            if self.calls
-            else "",
+            *(_html.folded(f"Cites {passage.citation}", _html.block(passage)) for passage in cited),
         )
+
+    def _outcome(self, target: str | None, reword: Callable[[str], str]) -> str:
+        if self.status == "ok":
+            probs = self.probs or {}
+            leads = bool(probs) and max(probs, key=probs.__getitem__) == str(self.value)
+            value = "" if leads else _html.block(self.value, classes="reply")
+            return value + (_html.probability_bars(probs, target) if probs else "")
+        if self.error:
+            return _html.say("error", reword(f"Failed: {self.error}"))
+        said = _html.block(self.calls[-1].reply_text, classes="reply") if self.calls else ""
+        step = " Raise max_tokens to give it room." if self.status == "truncated" else ""
+        return said + _html.say("warning", reword(f"No answer ({self.status}): {self.why_none}.{step}"))
+
+    def calls_html(self) -> str:
+        """Its calls, folded."""
+        title = "Exact prompts and replies" if self.calls[1:] else "Exact prompt and reply"
+        calls = _html.div("stack", *(call.to_html() for call in self.calls))
+        return _html.folded(title, calls) if self.calls else ""
+
+    def _repr_html_(self) -> str:
+        return _html.card(self.to_html(), self.calls_html())
 
 
 def _step(step: Step) -> str:
     outcome = "Result" if step.status == "ok" else f"Result: {step.status}"
     parts = {"Thought": step.thought, "Action": step.action, outcome: step.observation}
-    return _html.card(*(_html.block(text, title) for title, text in parts.items() if text))
+    return _html.div("frame stack", *(_html.block(text, title) for title, text in parts.items() if text))
 
 
 @dataclass(frozen=True, eq=False)

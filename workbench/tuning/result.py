@@ -163,11 +163,7 @@ class Tuned:
 
     def gain(self, name: str) -> str:
         """The winner's lead over the run `name`, with its interval."""
-        pair = self.comparisons[name]
-        difference, low, high = (
-            pair.b.format(value, signed=True) for value in (pair.difference, *pair.interval)
-        )
-        return f"{difference} ({low} to {high})"
+        return self.comparisons[name].gain
 
     def signed(self) -> Self:
         """With the verdict written into the recipe, so that it travels with the file."""
@@ -195,30 +191,41 @@ class Tuned:
     def __repr__(self) -> str:
         return f"Tuned({self.verdict} {self.findings[0]})"
 
-    def _repr_html_(self) -> str:
-        tested = [
-            [r["run"], self.runs[r["run"]].format(r["score"]), f"{r['tokens']:,}"]
-            + ([self.gain(r["run"]), r["outcome"]] if r["outcome"] else ["", ""])
-            for r in rows_of(self.table)
+    def to_html(self) -> str:
+        """The verdict, and the test that it rests on."""
+        rows = [
+            [
+                _html.say("" if run["outcome"] else "target", run["run"]),
+                f"{run['tokens']:,}",
+                self.runs[run["run"]].format(run["score"]),
+                _html.scale(run["score"], run["low"], run["high"]),
+                _html.say("share", self.gain(run["run"])) if run["outcome"] else "",
+                _html.pill(run["outcome"]) if run["outcome"] else "",
+            ]
+            for run in rows_of(self.table)
         ]
         header = [
             "On unseen rows",
-            "Score",
             "Tokens an item",
+            "Score",
+            "",
             "Winner's lead (95% interval)",
             "The winner is",
         ]
-        raced = self.trials[["candidate", "items", "score", "tokens", "instruction"]].round(2)
-        return _html.card(
-            _html.headline(self.verdict),
-            *map(_html.line, self.findings),
-            _html.table(header, tested) if tested else "",
-            *map(_html.quiet, [*self.notes, *["With recorded replies."] * self._recorded]),
-            _html.folded(
-                "Scores in the search, which flatter the winner",
-                _html.table(raced.columns, raced.to_numpy()),
-            ),
-            _html.folded(
-                "The winner as code, where train is .recipe.pool", _html.block(self.recipe.settings.code())
-            ),
+        tone = "odd" if self.test_run is None else _html.tone(self.outcome)
+        findings = map(_html.line, self.findings)
+        return _html.div(
+            "stack", _html.verdict(self.verdict, tone), *findings, _html.table(header, rows) if rows else ""
         )
+
+    def details_html(self) -> str:
+        """The notes, and the winner as code."""
+        notes = [*self.notes, "With recorded replies."] if self._recorded else self.notes
+        code = _html.block(self.recipe.settings.code())
+        title = "The winner as code, where train is the recipe's .pool"
+        return _html.div("stack", *map(_html.quiet, notes), _html.folded(title, code))
+
+    def _repr_html_(self) -> str:
+        raced = self.trials[["candidate", "items", "score", "tokens", "instruction"]].round(2)
+        board = _html.table(raced.columns, raced.to_numpy())
+        return _html.card(self.to_html(), self.details_html(), _html.folded("Scores in the search", board))

@@ -1,5 +1,6 @@
 """Panels for JupyterLab, and the parts that they are built from."""
 
+from workbench._html import probability_bars
 from workbench.widgets.core.data_picker import DataPicker
 from workbench.widgets.core.editor import PromptEditor
 from workbench.widgets.core.item_picker import ItemPicker
@@ -24,7 +25,7 @@ from workbench.widgets.lessons.training_panel import TrainingPanel
 from workbench.widgets.lessons.tune_panel import TunePanel
 from workbench.widgets.playground.main import Playground
 from workbench.widgets.store.versions import Version, VersionStore, load_version
-from workbench.widgets.views.answer_view import AnswerView, probability_bars
+from workbench.widgets.views.answer_view import AnswerView
 from workbench.widgets.views.comparison_view import ComparisonView
 from workbench.widgets.views.results import ResultsTable
 from workbench.widgets.views.trial import Trial

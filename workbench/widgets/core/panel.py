@@ -6,6 +6,7 @@ from weakref import WeakSet
 
 import ipywidgets as w
 
+from workbench import _html
 from workbench.widgets.core.jobs import JobRunner, Latest
 from workbench.widgets.core.parts import Part, asset, show
 from workbench.widgets.core.wording import Worded, on_screen
@@ -20,7 +21,7 @@ class Panel(Part):
     """
 
     def __init__(self) -> None:
-        super().__init__("panel")
+        super().__init__("panel view")
         self.add_class("mathjax_ignore")
         self._cell, self._execution = _origin()
         for other in list(_panels):
@@ -30,7 +31,7 @@ class Panel(Part):
 
     def lay_out(self, *sections: Any) -> None:
         rules = "".join(asset(f"{name}.css") for name in ("panel", "lessons", "playground"))
-        stylesheet = w.HTML(f"<style>{rules}</style>")
+        stylesheet = w.HTML(f"<style>{_html.stylesheet()}{rules}</style>")
         show(stylesheet, False)
         self.children = (*sections, self.notice, stylesheet)
         for widget, _ in _inside(self):

@@ -11,6 +11,8 @@ from typing import Any
 import ipywidgets as w
 
 from workbench import _html
+from workbench._html import div as div
+from workbench._html import say as say
 from workbench.errors import ModelError, SetupError
 from workbench.widgets.core.wording import Worded
 
@@ -39,16 +41,6 @@ def styled(widget: Any, classes: str) -> Any:
     for name in classes.split():
         widget.add_class(f"wb-{name}")
     return widget
-
-
-def div(classes: str, *html: str) -> str:
-    """An element around pieces that are already HTML."""
-    return f'<div class="{" ".join(f"wb-{name}" for name in classes.split())}">{"".join(html)}</div>'
-
-
-def say(classes: str, text: object) -> str:
-    """An element around plain text."""
-    return div(classes, _html.text(text))
 
 
 def count(number: int, noun: str) -> str:

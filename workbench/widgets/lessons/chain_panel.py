@@ -31,7 +31,6 @@ from workbench.widgets.core.parts import (
 from workbench.widgets.core.plot import Plot
 from workbench.widgets.core.preview import PreviewPane
 from workbench.widgets.lessons import lesson
-from workbench.widgets.views.answer_view import REASONS, facts, probability_bars
 
 MOST_SAMPLES = 100
 PROMPT = default_of(reasoning.chain_of_thought, "prompt")
@@ -184,17 +183,20 @@ def _votes(answers: Sequence[wb.Answer], target: str) -> str:
     result, named = reasoning.vote(answers), reasoning.tally(answers)
     wanted = answer_key(wb.Answer(target))
     right = next((name for name, same in named.items() if answer_key(same[0]) == wanted), None)
-    parts = [say("verdict plain", _verdict(named, len(answers))), probability_bars(result.probs or {}, right)]
+    parts = [
+        say("verdict plain", _verdict(named, len(answers))),
+        _html.probability_bars(result.probs or {}, right),
+    ]
     for place, (name, same) in enumerate(named.items()):
         chains = (say("text", answer.rationale or "(no reasoning)") for answer in same)
         parts.append(_group(f"{name} · {count(len(same), 'chain')}", *chains, unfolded=place == 0))
     if lost := [answer for answer in answers if answer.status != "ok"]:
-        chains = (say("quiet", REASONS[a.status]) + say("text", a.rationale or "") for a in lost)
+        chains = (say("quiet", a.why_none) + say("text", a.rationale or "") for a in lost)
         parts.append(
             _group(f"No answer, so no vote · {count(len(lost), 'chain')}", *chains, unfolded=not named)
         )
     notes = dict.fromkeys(note for answer in answers for note in answer.notes)
-    return div("stack", *parts, say("quiet", facts(result)), *(say("warning", note) for note in notes))
+    return div("stack", *parts, say("quiet", result.facts), *(say("warning", note) for note in notes))
 
 
 def _verdict(named: Mapping[str, Sequence[wb.Answer]], total: int) -> str:

@@ -7,7 +7,6 @@ from dataclasses import replace
 import ipywidgets as w
 
 import workbench as wb
-from workbench import _html
 from workbench.items import cell_text
 from workbench.models import scope
 from workbench.training import ToolUser, with_choice
@@ -15,7 +14,6 @@ from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, asset, column, div, field, row, say, show, styled
-from workbench.widgets.views.answer_view import REASONS, facts
 
 MOST_RESULTS = 20
 
@@ -108,9 +106,7 @@ class ChoicePanel(Panel):
 def _outcome(answer: wb.Answer) -> str:
     done = answer.status == "ok"
     verdict = (
-        say("verdict plain", answer.value)
-        if done
-        else say("verdict odd", f"No answer: {REASONS[answer.status]}.")
+        say("verdict plain", answer.value) if done else say("verdict odd", f"No answer: {answer.why_none}.")
     )
-    calls = _html.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls))
-    return div("stack", verdict, say("text", answer.rationale or ""), say("quiet", facts(answer)), calls)
+    calls = answer.calls_html()
+    return div("stack", verdict, say("text", answer.rationale or ""), say("quiet", answer.facts), calls)

@@ -16,7 +16,6 @@ from workbench.widgets.core.parts import column, count, div, row, say
 from workbench.widgets.core.preview import PreviewPane
 from workbench.widgets.lessons import lesson
 from workbench.widgets.lessons.lineup import Lineup
-from workbench.widgets.views.answer_view import facts
 
 Probs = Mapping[str, float]
 
@@ -111,7 +110,7 @@ def _outcome(answer: wb.Answer, before: wb.Answer | None, target: str) -> str:
     return div(
         "stack",
         div("bars pairs", *cells),
-        *(say("quiet", text) for text in (*remarks, facts(answer))),
+        *(say("quiet", text) for text in (*remarks, answer.facts)),
         *(say("warning", note) for note in answer.notes),
     )
 

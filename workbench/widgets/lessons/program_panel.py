@@ -17,7 +17,6 @@ from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, column, div, field, row, say, show
 from workbench.widgets.core.preview import PreviewPane
 from workbench.widgets.lessons import lesson
-from workbench.widgets.views.answer_view import REASONS, facts
 from workbench.widgets.views.diff import text_diff
 
 THOUGHT, PAL = "Program of Thought", "PAL"
@@ -137,10 +136,10 @@ def _outcome(answer: wb.Answer) -> str:
         verdict = say("verdict plain", answer.value)
     else:
         ran = answer.steps[-1].status == "ok"
-        verdict = say("verdict odd", f"No answer: {REASONS[answer.status] if ran else 'no program ran'}.")
-    calls = _html.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls))
+        verdict = say("verdict odd", f"No answer: {answer.why_none if ran else 'no program ran'}.")
+    calls = answer.calls_html()
     notes = (say("warning", note) for note in answer.notes)
-    return div("stack", verdict, *_cards(answer.steps, "Attempt"), *notes, say("quiet", facts(answer)), calls)
+    return div("stack", verdict, *_cards(answer.steps, "Attempt"), *notes, say("quiet", answer.facts), calls)
 
 
 def _cards(steps: Sequence[Step], noun: str, before: str | None = None) -> list[str]:

@@ -20,7 +20,6 @@ from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, column, default_of, div, field, row, say, show, styled
-from workbench.widgets.views.answer_view import REASONS, facts
 from workbench.widgets.views.comparison_view import ComparisonView
 
 ARMS: dict[str, Callable[..., Solver]] = {"Control": routing.one_prompt, "Experiment": routing.two_stage}
@@ -192,13 +191,13 @@ def _answer(run: wb.Run, at: int) -> str:
     if answer.status == "ok":
         said = say("text reply", answer.value)
     else:
-        said = say("warning", f"No answer: {answer.error or REASONS[answer.status]}")
+        said = say("warning", f"No answer: {answer.why_none}")
     return div(
         "stack",
         div(
             "figures",
             say(f"pill {tone}", _route(answer)),
-            say("quiet", " · ".join([*figures, facts(answer)])),
+            say("quiet", " · ".join([*figures, answer.facts])),
         ),
         said,
         *(say("warning", note) for note in answer.notes),
@@ -207,7 +206,7 @@ def _answer(run: wb.Run, at: int) -> str:
             for step in answer.steps
         ),
         _html.folded("Reference answer", say("text", item[REFERENCE])) if figures else "",
-        _html.folded("Exact prompts and replies", *(call._repr_html_() for call in answer.calls)),
+        answer.calls_html(),
     )
 
 

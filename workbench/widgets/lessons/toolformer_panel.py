@@ -105,7 +105,7 @@ class ToolformerPanel(Panel):
             with scope.trace() as log:
                 found = annotator(self._model, text)
             first = next((call for call in log.calls if call.completion), None)
-            self._calls = _html.folded("Exact prompt of a sample", first._repr_html_()) if first else ""
+            self._calls = _html.folded("Exact prompt of a sample", first.to_html()) if first else ""
             self.candidates, self._text, self._draw = found, text, draw
             self._redraw()
             recorded = any(call.source == "recording" for call in log.calls)

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from workbench._html import scale
 from workbench.items import Row, rows_of
 from workbench.search import YOURS
 from workbench.widgets.core.parts import count, div, say
-from workbench.widgets.views.comparison_view import scale
 
 TOP = 12
 STATES = {"chosen": "pill good", "leading": "pill good", "racing": "pill plain", "out": "quiet"}

@@ -8,7 +8,6 @@ from workbench import _html
 from workbench.evidence import Candidate, Evidence, Hop, Passage
 from workbench.retrieval import prior
 from workbench.widgets.core.parts import count, div, say
-from workbench.widgets.views.answer_view import REASONS, facts, probability_bars
 
 MOST_CANDIDATES = 8
 
@@ -92,18 +91,15 @@ def outcome(answer: wb.Answer, found: Sequence[Passage], weights: Mapping[str, f
     if answer.status == "ok":
         parts = [say("verdict plain", answer.value)]
     else:
-        parts = [
-            say("verdict odd", f"No answer: {REASONS[answer.status]}." if answer.calls else "No answer.")
-        ]
+        parts = [say("verdict odd", f"No answer: {answer.why_none}." if answer.calls else "No answer.")]
     if evidence.cited:
         parts.append(say("cites", f"Cites {'; '.join(passage.citation for passage in evidence.cited)}"))
     parts += [say("warning", note) for note in answer.notes]
     if evidence.candidates:
-        parts += [probability_bars(answer.probs or {}), _factors(evidence.candidates, found, weights)]
+        parts += [_html.probability_bars(answer.probs or {}), _factors(evidence.candidates, found, weights)]
     if answer.calls:
         ends = {"First": answer.calls[0]} | ({"Last": answer.calls[-1]} if answer.calls[1:] else {})
-        parts.append(say("quiet", f"{count(len(answer.calls), 'call')} · {facts(answer)}"))
+        parts.append(say("quiet", f"{count(len(answer.calls), 'call')} · {answer.facts}"))
         for name, call in ends.items():
-            exact = div("sent", say("text", call.prompt_text)), say("text reply", call.reply_text)
-            parts.append(_html.folded(f"{name} prompt and reply", div("stack", *exact)))
+            parts.append(_html.folded(f"{name} prompt and reply", call.to_html()))
     return div("stack", *parts)

@@ -12,7 +12,7 @@ from workbench.evaluation import METRICS
 from workbench.evidence import Step
 from workbench.items import Row, cell_text
 from workbench.widgets.core.parts import Part, count, div, field, row, say, show, styled
-from workbench.widgets.views.answer_view import AnswerView, facts
+from workbench.widgets.views.answer_view import AnswerView
 
 METHODS: dict[Thoughts, str] = {
     "dense": "ReAct, dense",
@@ -120,8 +120,6 @@ class Branch(Part):
 def _details(answer: wb.Answer) -> list[str]:
     parts = [say("warning", note) for note in answer.notes]
     if answer.calls:
-        last = answer.calls[-1]
-        exact = div("sent", say("text", last.prompt_text)), say("text reply", last.reply_text)
-        parts.append(say("quiet", f"{count(len(answer.calls), 'call')} · {facts(answer)}"))
-        parts.append(_html.folded("Last prompt and reply", div("stack", *exact)))
+        parts.append(say("quiet", f"{count(len(answer.calls), 'call')} · {answer.facts}"))
+        parts.append(_html.folded("Last prompt and reply", answer.calls[-1].to_html()))
     return parts

@@ -6,15 +6,12 @@ from typing import Any
 import ipywidgets as w
 import pandas as pd
 
-from workbench import _html
-from workbench.items import rows_of
 from workbench.tuning import Tuned, tune
 from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
 from workbench.widgets.core.browser import Download
 from workbench.widgets.core.jobs import Job, JobRunner
-from workbench.widgets.core.parts import Outcome, Part, column, div, field, row, say, show
+from workbench.widgets.core.parts import Outcome, Part, column, field, row, say, show
 from workbench.widgets.views.board import board_view
-from workbench.widgets.views.comparison_view import TONES, scale
 from workbench.widgets.views.tuning_view import TuningView
 
 HINT = "Tune tries techniques on one part of your rows, and tests the best against your prompt on another."
@@ -88,9 +85,9 @@ class Tuner(Part):
         def job() -> str | None:
             self.result = result = tune(model, examples, prompt=prompt, **options)
             board(_board(result.trials))
-            verdict(_verdict(result))
+            verdict(result.to_html())
             self.plot.show(result)
-            details(_details(result))
+            details(result.details_html())
             self._usage.value = say("quiet", f"Use it anywhere: {result.recipe.usage}")
             show(self._take_away, True)
             if self._on_result:
@@ -106,37 +103,3 @@ class Tuner(Part):
 
 def _board(trials: pd.DataFrame) -> str:
     return board_view(trials, percent=trials["settings"].iloc[0].task not in ("f1", "json"))
-
-
-def _verdict(result: Tuned) -> str:
-    cells = []
-    for tested in rows_of(result.table):
-        name, outcome = tested["run"], tested["outcome"]
-        cells += [
-            div(""),
-            say("name" if outcome else "name target", name),
-            say("share", f"{tested['tokens']:,}"),
-            say("share", result.runs[name].format(tested["score"])),
-            scale(tested["score"], tested["low"], tested["high"]),
-            say("share", result.gain(name) if outcome else ""),
-            say(f"pill {TONES[outcome]}", outcome) if outcome else div(""),
-        ]
-    header = ["", "On unseen rows", "Tokens an item", "Score", "", "Winner's lead", "The winner is"]
-    tone = "odd" if result.test_run is None else TONES.get(result.outcome, "plain")
-    return div(
-        "stack",
-        say(f"verdict {tone}", result.verdict),
-        *(say("", finding) for finding in result.findings),
-        div("intervals board", *(say("label", title) for title in header), *cells) if cells else "",
-    )
-
-
-def _details(result: Tuned) -> str:
-    return div(
-        "stack",
-        *(say("quiet", note) for note in result.notes),
-        _html.folded(
-            "The winner as code, where train is the recipe's .pool",
-            say("text", result.recipe.settings.code()),
-        ),
-    )
