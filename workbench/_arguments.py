@@ -46,3 +46,14 @@ def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
     """
     if not isinstance(value, str) or value not in (choices := list(choices)):
         raise invalid(name, value, f"Choose from {', '.join(choices)}.")
+
+
+def check_solver(solver: object, makers: str = "wb.classify or wb.answer") -> None:
+    if not callable(solver):
+        raise SetupError(f"{solver!r:.60} is not a solver. Build one with {makers}.")
+
+
+def check_embedder(embedder: object) -> None:
+    """None stands for the default."""
+    if embedder is not None and not callable(embedder):
+        raise SetupError(f"embedder={embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name).")

@@ -7,7 +7,7 @@ from dataclasses import fields, is_dataclass
 
 import pandas as pd
 
-from workbench._arguments import check_count
+from workbench._arguments import check_count, check_solver
 from workbench._progress import Progress, reporting
 from workbench.errors import BudgetSpent, DownloadNeeded, SetupError, Stopped
 from workbench.evaluation import identity, metrics, units
@@ -44,8 +44,7 @@ def evaluate(
             if examples.empty
             else f"The table has {len(examples):,} rows, and the limit is {MAX_ITEMS:,}. Take a sample."
         )
-    if not callable(solver):
-        raise SetupError(f"{solver!r:.60} is not a solver. Build one with wb.classify or wb.answer.")
+    check_solver(solver)
     check_count("workers", workers)
     if metric is None and "target" in examples:
         metric = "label" if hasattr(solver, "labels") else "exact"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from workbench._arguments import check_embedder
 from workbench.errors import SetupError
 from workbench.items import Item, cell_text
 from workbench.models.embeddings import Embed, LocalEmbedder, embed
@@ -37,6 +38,5 @@ def similarity(embedder: Embed | None = None) -> Similarity:
 
     It measures agreement, and not correctness. The embedder is all-MiniLM-L6-v2 unless another is given.
     """
-    if embedder is not None and not callable(embedder):
-        raise SetupError(f"embedder={embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name).")
+    check_embedder(embedder)
     return Similarity(embedder or LocalEmbedder())

@@ -8,6 +8,7 @@ from numbers import Real
 
 import numpy as np
 
+from workbench._arguments import check_solver
 from workbench.errors import SetupError
 from workbench.items import Item
 from workbench.solvers.base import Answer, Solver, solve
@@ -94,10 +95,7 @@ class SelfConsistent(Voter):
     verifier: Verifier | None
 
     def __post_init__(self) -> None:
-        if not callable(self.solver):
-            raise SetupError(
-                f"{self.solver!r:.60} is not a solver. Build one with reasoning.chain_of_thought."
-            )
+        check_solver(self.solver, "reasoning.chain_of_thought")
         check_sampling(self.n, self.temperature)
 
     def samples(self, item: "str | Item") -> list[Answer]:

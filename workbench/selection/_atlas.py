@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from workbench.errors import SetupError
+from workbench._arguments import check_embedder
 from workbench.items import fingerprint
 from workbench.models import LocalEmbedder, scope
 from workbench.models.embeddings import Embed, embed
@@ -50,8 +50,7 @@ class Atlas:
     MOST_PICKS = 100
 
     def __init__(self, pool: pd.DataFrame, embedder: Embed | None) -> None:
-        if embedder is not None and not callable(embedder):
-            raise SetupError(f"embedder={embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name).")
+        check_embedder(embedder)
         self.pool, self._embedder = distinct(pool, 1, "k"), embedder or LocalEmbedder()
         self._positions = {fingerprint(text): position for position, text in enumerate(self.pool["input"])}
         self._known: dict[str, NDArray[np.float32]] = {}

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._arguments import check_count
-from workbench.errors import SetupError
+from workbench._arguments import check, check_count
 from workbench.models.embeddings import Vectors
 from workbench.selection._graph import neighbour_graph
 
@@ -14,8 +13,7 @@ class Ballot:
 
     def __init__(self, vectors: Vectors, k: int, rho: float, exact: bool | None = None) -> None:
         check_count("k", k)
-        if not rho >= 1:
-            raise SetupError(f"rho={rho!r} is not valid: it must be 1 or more.")
+        check("rho", rho, rho >= 1, "1 or more")
         count = len(vectors)
         # If everyone voted for everyone, no item would stand out.
         self.graph = neighbour_graph(vectors, k if k < count else max(count // 10, min(1, count - 1)), exact)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench._arguments import check_embedder
 from workbench.errors import SetupError
 from workbench.items import Item, as_item
 from workbench.models import scope
@@ -54,10 +55,7 @@ class Embedded:
 
     def __post_init__(self) -> None:
         self.pool.check(self.k)
-        if self.embedder is not None and not callable(self.embedder):
-            raise SetupError(
-                f"embedder={self.embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name)."
-            )
+        check_embedder(self.embedder)
 
     @cached_property
     def _vectors(self) -> Vectors:

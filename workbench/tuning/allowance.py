@@ -1,12 +1,11 @@
 """What a search may spend. Cached replies count too, so that running it again repeats the same search."""
 
-import math
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from numbers import Real
 
+from workbench._arguments import check_positive
 from workbench.errors import SetupError
 from workbench.models import scope
 from workbench.models.costs import Budget, Cost
@@ -55,8 +54,8 @@ class Allowance:
             "max_total_tokens": self.tokens,
             "max_usd": self.usd,
         }.items():
-            if cap is not None and not (isinstance(cap, Real) and 0 < float(cap) < math.inf):
-                raise SetupError(f"{name}={cap!r:.60} is not valid: it must be a number above 0.")
+            if cap is not None:
+                check_positive(name, cap)
         if self.calls is None and self.tokens is None and self.usd is None:
             self.calls = USUAL_CALLS
         if self.calls is not None and self.calls < LEAST_CALLS:

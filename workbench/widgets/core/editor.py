@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import ipywidgets as w
 
 import workbench as wb
+from workbench._arguments import check
 from workbench.items import gives_answer_away
 from workbench.widgets.core.parts import Part, field, row, say
 
@@ -50,8 +51,7 @@ class PromptEditor(Part):
     def load(self, prompt: wb.Prompt, shots: int | None = None, seed: int | None = None) -> None:
         """Fill in the fields, without calling `on_change`."""
         for name, value in (("shots", shots), ("seed", seed)):
-            if value is not None and value < 0:
-                raise wb.SetupError(f"{name}={value!r} is not valid: it must be 0 or more.")
+            check(name, value, value is None or value >= 0, "0 or more")
         with self.muted():
             self.template.value, self.instruction.value = prompt.template, prompt.instruction
             self.system.value, self.format.value = prompt.system, prompt.format

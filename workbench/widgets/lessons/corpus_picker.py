@@ -9,6 +9,7 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import retrieval
+from workbench._arguments import check_count
 from workbench.datasets import document_names
 from workbench.retrieval import DOCUMENT_ENDINGS, Corpus, Documents, Retriever
 from workbench.widgets.core.data_picker import ENDINGS
@@ -30,8 +31,7 @@ class CorpusPicker(Part):
 
     def __init__(self, documents: Documents, k: int, on_change: Callable[[], None]) -> None:
         super().__init__("section setup")
-        if not 1 <= k <= MOST_PASSAGES:
-            raise wb.SetupError(f"k={k!r} is not valid: the panel takes 1 to {MOST_PASSAGES}.")
+        check_count("k", k, most=MOST_PASSAGES)
         self._on_change, self._given = on_change, retrieval.read_corpus(documents)
         self._own: Corpus | None = None
         self.corpus: Corpus | None = None

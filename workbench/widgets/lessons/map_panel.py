@@ -8,7 +8,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench import selection
-from workbench._arguments import check_count
+from workbench._arguments import check_count, invalid
 from workbench.demos import Demos
 from workbench.items import Row, as_item, cell_text, require_columns, rows_of
 from workbench.models import Embed, scope
@@ -246,18 +246,15 @@ def _check(
     require_columns(pool, "pool of examples", "input", "target")
     if isinstance(queries, pd.DataFrame):
         require_columns(queries, "queries", "input")
-    if not 1 <= len(pool) <= MOST_POINTS:
-        raise wb.SetupError(
-            f"The pool has {len(pool):,} rows, and a map shows from 1 to {MOST_POINTS:,}. "
-            + (f"Pass pool.sample({MOST_POINTS}, random_state=0)." if len(pool) else "Add rows.")
-        )
-    check_count("k", k, least=0)
+    check_count("k", k, 0, MOST_SHOTS)
     if k > MOST_SHOTS:
         raise wb.SetupError(f"k={k} is not valid: a map shows from 0 to {MOST_SHOTS} examples.")
     if selectors is not None and not (
         isinstance(selectors, Mapping) and all(map(callable, selectors.values()))
     ):
-        raise wb.SetupError(
-            f"selectors={selectors!r:.60} is not valid. Map each name to a function of the pool and k, "
-            "as in {'mine': lambda pool, k: wb.selection.mmr(pool, k, diversity=0.9)}."
+        raise invalid(
+            "selectors",
+            selectors,
+            "Map each name to a function of the pool and k, "
+            "as in {'mine': lambda pool, k: wb.selection.mmr(pool, k, diversity=0.9)}.",
         )
