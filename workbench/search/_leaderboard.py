@@ -6,6 +6,7 @@ import pandas as pd
 
 from workbench import _html
 from workbench.evaluation import Comparison, Run
+from workbench.search._board_view import board_view
 from workbench.solvers.base import Prompted
 
 
@@ -37,12 +38,11 @@ class Leaderboard:
         return f"Leaderboard({self.instruction!r}, of {len(self.board):,} candidates. {self.summary})"
 
     def _repr_html_(self) -> str:
-        shown, run = self.board.drop(columns="candidate").head(8).round(2), self.test_run
+        run = self.test_run
         return _html.card(
             _html.headline(self.instruction),
             _html.line(self.summary),
-            _html.line(f"{self.comparison.verdict} {self.comparison.summary}.") if self.comparison else "",
+            self.comparison.to_html() if self.comparison else "",
             *map(_html.quiet, run.notes[:3] if run else ()),
-            _html.table(shown.columns, shown.to_numpy().tolist()),
-            _html.quiet(f"Scores in the search, with 95% intervals. All {len(self.board):,} are in .board."),
+            board_view(self.board),
         )

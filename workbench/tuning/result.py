@@ -12,6 +12,7 @@ from workbench import _html
 from workbench.evaluation import Comparison, Run
 from workbench.items import rows_of
 from workbench.models.costs import Cost
+from workbench.search import board_view
 from workbench.solvers import Answer
 from workbench.tuning.final import EMBEDDINGS
 from workbench.tuning.recipe import Recipe
@@ -226,6 +227,5 @@ class Tuned:
         return _html.div("stack", *map(_html.quiet, notes), _html.folded(title, code))
 
     def _repr_html_(self) -> str:
-        raced = self.trials[["candidate", "items", "score", "tokens", "instruction"]].round(2)
-        board = _html.table(raced.columns, raced.to_numpy())
+        board = board_view(self.trials, self.test_run is None or self.test_run.in_percent)
         return _html.card(self.to_html(), self.details_html(), _html.folded("Scores in the search", board))

@@ -8,11 +8,10 @@ import pandas as pd
 
 import workbench as wb
 from workbench.items import require_columns, rows_of
-from workbench.search import PROPOSAL, Leaderboard, unseen
+from workbench.search import PROPOSAL, Leaderboard, board_view, unseen
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, column, div, field, row, say, show
-from workbench.widgets.views.board import board_view
 from workbench.widgets.views.comparison_view import ComparisonView
 
 SHOWN_EXAMPLES = 4

@@ -6,12 +6,12 @@ from typing import Any
 import ipywidgets as w
 import pandas as pd
 
+from workbench.search import board_view
 from workbench.tuning import Tuned, tune
 from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
 from workbench.widgets.core.browser import Download
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.parts import Outcome, Part, column, field, row, say, show
-from workbench.widgets.views.board import board_view
 from workbench.widgets.views.tuning_view import TuningView
 
 HINT = "Tune tries techniques on one part of your rows, and tests the best against your prompt on another."

@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from workbench._html import scale
+from workbench._html import div, say, scale, table
 from workbench.items import Row, rows_of
-from workbench.search import YOURS
-from workbench.widgets.core.parts import count, div, say
+from workbench.search._race import YOURS
 
 TOP = 12
 STATES = {"chosen": "pill good", "leading": "pill good", "racing": "pill plain", "out": "quiet"}
@@ -14,22 +13,24 @@ STATES = {"chosen": "pill good", "leading": "pill good", "racing": "pill plain",
 def board_view(board: pd.DataFrame, percent: bool = True) -> str:
     """The first few entries, and the user's wherever they rank."""
     about = "Tokens an item" if "tokens" in board else "From"
-    cells = [say("label", title) for title in ("", "Candidate", about, "Rows", "Score in the search", "", "")]
-    for place, entry in enumerate(rows_of(board), 1):
-        if place <= TOP or entry["source"] == YOURS:
-            cells += [say("share", place), *_cells(entry, ".0%" if percent else ".2f")]
+    header = ["", "Candidate", about, "Rows", "Score in the search", "", ""]
+    rows = [
+        [say("share", place), *_cells(entry, ".0%" if percent else ".2f")]
+        for place, entry in enumerate(rows_of(board), 1)
+        if place <= TOP or entry["source"] == YOURS
+    ]
     remark = (
-        f"{count(len(board), 'candidate')}, with 95% intervals. The leader comes first. "
-        "These scores chose the winner, so they flatter it."
+        f"{len(board):,} candidate{'' if len(board) == 1 else 's'}, with 95% intervals. "
+        "The leader comes first. These scores chose the winner, so they flatter it."
     )
-    return div("stack", div("intervals board", *cells), say("quiet", remark))
+    return div("stack", div("board", table(header, rows)), say("quiet", remark))
 
 
 def _cells(entry: Row, style: str) -> list[str]:
     """Tokens take the place of the source, and a state that of the interval, where a search gives them."""
     name, yours = entry["candidate"], entry["source"] == YOURS
     source = say("pill good" if yours else "quiet", entry["source"])
-    interval = say("quiet", f"{entry['low']:{style}} to {entry['high']:{style}}")
+    interval = say("quiet share", f"{entry['low']:{style}} to {entry['high']:{style}}")
     # A name such as "4 shots, instruction 2" does not say what the instruction is.
     numbered = ", instruction " in name and name != entry["instruction"]
     return [
