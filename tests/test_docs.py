@@ -3,6 +3,7 @@
 import random
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -48,7 +49,7 @@ def run(page, folder, monkeypatch):
     monkeypatch.setattr(retrieval, "wikipedia", lambda _: retrieval.bm25(retrieval.read_corpus("handbook")))
     monkeypatch.setattr("builtins.input", lambda _: "1")
     names = {}
-    with Loopback() as server:
+    with Loopback() as server, patch.dict(wb.tuning.TASKS), patch.dict(wb.tuning.TECHNIQUES):
         for block in code_of(page):
             exec(compile(re.sub(r"http://localhost:\d+/v1", server.url, block), page.name, "exec"), names)
         for panel in list(_panels):

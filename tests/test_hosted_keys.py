@@ -9,7 +9,6 @@ import pytest
 from loopback import Loopback, Response, error
 
 import workbench as wb
-from workbench.tuning.origins import origin_of
 
 KEY = "sk-made-up-0123456789abcdef"
 
@@ -130,7 +129,7 @@ def test_a_key_anywhere_in_the_address_is_in_nothing_shown_or_saved(secret, addr
     run.save(tmp_path / "run.json")
     wb.report({"run": run}, tmp_path / "report.html")
     saved = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
-    assert secret not in repr([saved, model, model.history(2), origin_of(model)])
+    assert secret not in repr([saved, model, model.history(2), model.origin()])
     assert not model.base_url_is_whole
 
 

@@ -42,7 +42,7 @@ def reasoner():
     return Scripted(lambda text, how: " 4" if text.endswith("answer is") else f" Step {how.index}")
 
 
-@pytest.mark.parametrize("selector", ["at_random", "balanced", "nearest", "mmr", "clusters"])
+@pytest.mark.parametrize("selector", ["at_random", "balanced", "nearest", "mmr", "clusters", "vote_k"])
 def test_any_selector_with_calibration_is_estimated_run_and_repeated_by_its_code(selector):
     model, instruction = router(), "Say \"it\" ''' \\ carefully\n"
     playground = wb.Playground(TICKETS, model, prompt=wb.Prompt("{input}", instruction), shots=2, items=4)
@@ -102,7 +102,7 @@ def test_a_version_of_each_format_opens(format, tmp_path, errors):
     playground = wb.Playground(TICKETS, model := router(name="router"), folder=folder)
     [version] = playground.versions
     assert version == widgets.load_version(folder / "0001") and version.run.score == 1
-    assert version.settings.technique.name == ("2 random shots" if format == 1 else "2 balanced shots")
+    assert version.settings.name == ("2 random shots" if format == 1 else "2 balanced shots")
     playground.history.restore_button.click()
     if format == 1:
         playground.history.code_button.click()

@@ -35,6 +35,8 @@ OTHERS = [
     LABEL.edit(shots=3, selector="nearest", order="reversed", calibrate=True),
     LABEL.edit(shots=3, selector="mmr", words=("w", "x", "y", "z"), calibrate=True),
     NUMBER.edit(votes=3, seed=4),
+    LABEL.edit(shots=2, selector="vote_k"),
+    NUMBER.edit(reasoning="auto_cot", shots=2, votes=2),
     Settings("exact", wb.Prompt(), reasoning="chain", votes=2),
 ]
 ITEM = {"input": f"{ODD} on topic 3", "extra": "more"}
@@ -43,7 +45,7 @@ SAMPLE = Path(__file__).parent / "formats" / "recipe-1.json"
 
 @pytest.fixture(autouse=True)
 def embedder(monkeypatch):
-    monkeypatch.setattr(wb.LocalEmbedder, "_embed", lambda self, texts, role: by_topic(texts))
+    monkeypatch.setattr(wb.LocalEmbedder, "_embed", lambda self, texts, role="query": by_topic(texts))
 
 
 def made(solver):
@@ -61,6 +63,13 @@ def test_the_code_and_the_recipe_make_the_same_solver(settings, tmp_path):
     path = Recipe.of(settings, model, POOL).save(tmp_path / "recipe.json")
     assert made(wb.load_recipe(path, model).solver) == expected
     assert ("private" in path.read_text()) == ("{extra}" in settings.prompt.template and settings.shots > 0)
+
+
+def test_the_code_leaves_out_rows_without_a_target_as_the_solver_does():
+    pool, settings = POOL.assign(target=["", *POOL.target[1:]]), LABEL.edit(shots=3)
+    names = {"model": (model := copier()), "train": pool}
+    exec(settings.code(), names)
+    assert made(names["solver"]) == made(settings.build(model, pool))
 
 
 def test_label_words_reach_the_model_and_the_labels_come_back():
@@ -168,8 +177,8 @@ def test_the_choices_follow_the_model_and_the_table():
     assert (
         choices(copier(), notes(), "label").calibrate and not choices(Scripted(), notes(), "label").calibrate
     )
-    assert choices(None, notes(), "number").with_shots == ("direct",)
-    assert choices(None, POOL, "number").with_shots == ("direct", "chain", "program")
+    assert choices(None, notes(), "number").with_shots == ("direct", "auto_cot")
+    assert choices(None, POOL, "number").with_shots == ("direct", "chain", "auto_cot", "program")
     with pytest.raises(wb.SetupError, match="No example has a rationale"):
         NUMBER.edit(reasoning="chain", shots=2).build(Scripted(), notes())
     with pytest.raises(wb.SetupError, match="Votes add nothing"):

@@ -83,6 +83,10 @@ class Model(ABC):
         """The prompt as the model will receive it. This makes no call."""
         return calls.checked(prompt)
 
+    def origin(self) -> dict[str, Any]:
+        """Its `kind`, `name` and other arguments, as plain data. Any that may hold a key are `withheld`."""
+        return {"kind": "other", "name": self.name}
+
     # What every model offers.
 
     def generate(

@@ -125,6 +125,11 @@ class LocalEmbedder(Embedder):
     def _identity(self) -> dict[str, Any]:
         return self._files.identity | ({"prompts": self._prompts} if self._prompts else {})
 
+    def origin(self) -> dict[str, Any]:
+        """As for `Model.origin`."""
+        files = {"kind": type(self).__name__, "name": self._files.name, "revision": self._files.revision}
+        return files | ({"prompts": self._prompts} if self._prompts else {})
+
     @property
     def _is_plain(self) -> bool:
         """Whether it is known, without loading it, to have no prompts."""
@@ -190,6 +195,10 @@ class OpenAIEmbedder(Embedder):
     @property
     def _identity(self) -> dict[str, Any]:
         return {"hosted": self.name, "endpoint": self._endpoint.identity}
+
+    def origin(self) -> dict[str, Any]:
+        """As for `Model.origin`."""
+        return {"kind": type(self).__name__, "name": self.name, **self._endpoint.origin({})}
 
     def _embed(self, texts: list[str]) -> ArrayLike:
         reader, body = (

@@ -12,6 +12,7 @@ from workbench.errors import SetupError
 from workbench.evaluation.trials import until_stopped
 from workbench.items import Row, as_item, cell_text, rows_of
 from workbench.models.embeddings import Embed
+from workbench.models.rehearsing import guessing
 from workbench.reasoning._complexity import steps
 from workbench.reasoning._found import Found
 from workbench.reasoning._self_consistency import spelt
@@ -69,6 +70,8 @@ def auto_cot(
             tried[cluster].append(as_item(row) | written | {"cluster": cluster, "kept": not why, "why": why})
             if not why:
                 return
+        if guessing() and tried[cluster]:  # an estimate goes on as if the last try had served
+            tried[cluster][-1]["kept"] = True
 
     with until_stopped() as ending:
         each(walk, range(len(groups)), progress)
@@ -81,4 +84,4 @@ def auto_cot(
             "or use a stronger model."
         )
     demos = table[table["kept"]].drop(columns=["kept", "why"]).reset_index(drop=True)
-    return Found(with_demos(solver, demos), table, ending.reason)
+    return Found(with_demos(solver, demos), table, ending.reason, _cause=ending.cause)

@@ -1,11 +1,12 @@
 """What a search for demonstrations gives back."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import Self, cast
 
 import pandas as pd
 
 from workbench import _html
+from workbench.errors import Stopped
 from workbench.solvers.base import Prompted
 
 
@@ -20,6 +21,13 @@ class Found:
     tried: pd.DataFrame
     stopped: str | None = None
     losses: tuple[float, ...] = ()
+    _cause: BaseException | None = None
+
+    def whole(self) -> Self:
+        """This result, unless the search ended early. Then it raises what ended it."""
+        if self.stopped:
+            raise self._cause or Stopped(self.stopped)
+        return self
 
     @property
     def demos(self) -> pd.DataFrame:

@@ -1,19 +1,40 @@
 """Finding the technique that suits your data, and taking it away."""
 
 from workbench.tuning.adapters import label_words, reordered, worked
+from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS, Allowance
+from workbench.tuning.code import Code, Given, source
 from workbench.tuning.recipe import Recipe, load_recipe
+from workbench.tuning.requests import first_request
 from workbench.tuning.result import Tuned
-from workbench.tuning.settings import Settings, choices
-from workbench.tuning.tune import tune
+from workbench.tuning.settings import MAX_VOTES, ORDERS, Settings, choices
+from workbench.tuning.tasks import TASKS, Task, guess_task, labels_of
+from workbench.tuning.techniques import TECHNIQUES, Technique
+from workbench.tuning.tune import starting_point, tune
 
 __all__ = [
+    "LEAST_CALLS",
+    "MAX_VOTES",
+    "ORDERS",
+    "TASKS",
+    "TECHNIQUES",
+    "USUAL_CALLS",
+    "Allowance",
+    "Code",
+    "Given",
     "Recipe",
     "Settings",
+    "Task",
+    "Technique",
     "Tuned",
     "choices",
+    "first_request",
+    "guess_task",
     "label_words",
+    "labels_of",
     "load_recipe",
     "reordered",
+    "source",
+    "starting_point",
     "tune",
     "worked",
 ]

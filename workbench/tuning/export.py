@@ -8,24 +8,16 @@ from typing import Any
 import pandas as pd
 
 from workbench import _html
-from workbench.demos import demonstrations
 from workbench.errors import SetupError
-from workbench.evaluation.metrics import label_key
-from workbench.items import Row
 from workbench.models import OpenAIModel
 from workbench.models.base import Model
-from workbench.models.calls import Messages, Sampling, Text
+from workbench.models.calls import Messages, Sampling
 from workbench.models.hosted.dialect import CAPS, Dialect
 from workbench.models.hosted.endpoint import OPENAI
-from workbench.programs import _pal
-from workbench.programs.source import CLOSING, OPENING, fenced
-from workbench.prompts import Form, continued
-from workbench.reasoning._cot import STEP_BY_STEP
-from workbench.solvers.classify import TOP_LOGPROBS
-from workbench.solvers.turns import REPLY_TOKENS
-from workbench.solvers.written_labels import listing
 from workbench.tuning.origins import Origin
-from workbench.tuning.settings import PER_ITEM, Settings
+from workbench.tuning.requests import AnyServer, first_request
+from workbench.tuning.settings import Settings
+from workbench.tuning.techniques import DIRECT
 
 LOCAL_SERVER = "http://localhost:8000/v1"
 ARGUMENTS = ("model", "temperature", "stop", "logprobs", "top_logprobs", *CAPS)
@@ -52,26 +44,6 @@ class Export:
         )
 
 
-def _first_call(settings: Settings, pool: pd.DataFrame, item: Row) -> tuple[Text, Sampling]:
-    """What the solver asks of a chat model that cannot score."""
-    prompt, room = settings.sent_prompt, settings.max_tokens
-    form: Form = "raw" if prompt.format == "raw" else "chat"
-    demos = demonstrations(settings.demos(pool), item)
-    if settings.reasoning == "program":
-        demos = demonstrations(_pal.DEMOS, item) if settings.borrows_examples else demos
-        text = prompt.render(item, [row | {"target": fenced(row["program"].strip())} for row in demos], form)
-        return continued(text, OPENING, prompt.gap), Sampling(room, stop=(CLOSING, *prompt.stops("chat")))
-    words = dict(zip(map(label_key, settings.labels), settings.words, strict=False))
-    demos = [row | {"target": words.get(label_key(row["target"]), row["target"])} for row in demos]
-    if settings.picks:
-        text = listing(prompt, settings.words or settings.labels, demos).render(item, demos, form)
-        return text, Sampling(REPLY_TOKENS, top_logprobs=0 if prompt.reasons_first else TOP_LOGPROBS)
-    text = prompt.render(item, demos, form)
-    if settings.reasoning == "chain" and not demos:
-        return continued(text, STEP_BY_STEP, prompt.gap), Sampling(room)
-    return text, Sampling(room)
-
-
 def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
     words = dict(zip(settings.words, settings.labels, strict=False))
     parts = {
@@ -79,10 +51,8 @@ def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
         "Choosing the likeliest label. The reply is text, and may name none.": settings.picks,
         f"Turning label words back into labels: {words!r}.": bool(words),
         f"The {settings.votes} votes. This asks once, at temperature 0.": settings.votes > 1,
-        "Reading the answer out of the chain, and the second call that asks for it.": settings.reasoning
-        == "chain",
-        "Running the program. Do that only in a sandbox.": settings.reasoning == "program",
-        "Reading the number out of the reply.": settings.task == "number" and settings.reasoning == "direct",
+        settings.method.left_out: bool(settings.method.left_out),
+        "Reading the number out of the reply.": settings.kind.numeric and settings.reasoning == DIRECT,
         f"The model. Serve it at {LOCAL_SERVER}, as vLLM does.": "base_url" not in origin,
         f"What may hold a key: {origin.get('withheld')!r}.": "withheld" in origin,
         "The seed, which has no effect at temperature 0.": True,
@@ -92,7 +62,7 @@ def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
 
 def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model | None) -> Export:
     """A server's `model` that has been used knows which parameters it refuses, and those are left out."""
-    if settings.shots and settings.selector in PER_ITEM:
+    if settings.per_item:
         raise SetupError(
             f"With {settings.name}, each item gets its own examples, so there is no one prompt to export. "
             "Use the recipe, or tune again with fixed=True."
@@ -108,8 +78,10 @@ def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model 
             origin["name"], origin.get("extra", {}), origin.get("prefill", "instruction"), address == OPENAI
         )
     )
-    call = _first_call(settings, pool, {name: f"{mark}{at}{mark}" for at, name in enumerate(fields)})
-    sent = dialect.request(*call, origin.get("reasoning_tokens", 0), stream=False).body
+    solver = settings.edit(votes=1, calibrate=False).build(AnyServer(), pool)
+    text, parameters = first_request(solver, {name: f"{mark}{at}{mark}" for at, name in enumerate(fields)})
+    sampling = Sampling(**parameters | {"stop": tuple(parameters["stop"])})
+    sent = dialect.request(text, sampling, origin.get("reasoning_tokens", 0), stream=False).body
     body = {name: value for name, value in sent.items() if name not in ("seed", *origin.get("withheld", ()))}
     alone, messages, lines = fields == ["input"], [], []
     for message in body.pop("messages"):

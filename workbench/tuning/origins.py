@@ -1,8 +1,6 @@
-"""Where a model or an embedder comes from, as plain data that never holds a key."""
+"""Making a model or an embedder again from its `origin()`."""
 
 import json
-import os
-import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,37 +17,14 @@ _KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "OpenAIModel": (OpenAIModel, ("base_url", "extra", "prefill", "context", "reasoning_tokens")),
     "OpenAIEmbedder": (OpenAIEmbedder, ("base_url",)),
 }
-_SECRET = re.compile(r'(key|secret|auth|password|credential|token)[\w-]*": "', re.IGNORECASE)
 
 
-def origin_of(source: object) -> Origin:
-    """`withheld` names the arguments that are left out because they may hold a key."""
-    kind = type(source).__name__
-    if isinstance(source, LocalModel | LocalEmbedder):
-        files = {"kind": kind, "name": source._files.name, "revision": source._files.revision}
-        precision = {"dtype": source._dtype} if isinstance(source, LocalModel) else {}
-        given = {
-            name: value for name, value in source._identity.items() if name in ("reasoning_tokens", "prompts")
-        }
-        return files | precision | given
-    if not isinstance(source, OpenAIModel | OpenAIEmbedder):
-        return {"kind": "other", "name": str(getattr(source, "name", getattr(source, "__name__", kind)))}
-    endpoint = source._endpoint
-    origin: Origin = {"kind": kind, "name": source.name, "base_url": endpoint.address}
-    withheld = [] if endpoint.is_whole else ["base_url"]
-    if isinstance(source, OpenAIModel):
-        texts = {name: json.dumps({name: value}) for name, value in source._extra.items()}
-        secret = [
-            n for n, text in texts.items() if _SECRET.search(text) or any(k in text for k in endpoint.keys)
-        ]
-        withheld += secret
-        origin |= {
-            "extra": {name: value for name, value in source._extra.items() if name not in secret},
-            "prefill": source._prefill,
-            "context": source.context,
-            "reasoning_tokens": source._reasoning_tokens,
-        }
-    return origin | ({"withheld": withheld} if withheld else {})
+def origin_of(embedder: object) -> Origin:
+    """An embedder may be any function."""
+    if isinstance(embedder, LocalEmbedder | OpenAIEmbedder):
+        return embedder.origin()
+    name = getattr(embedder, "name", getattr(embedder, "__name__", type(embedder).__name__))
+    return {"kind": "other", "name": str(name)}
 
 
 def revive(
@@ -81,7 +56,7 @@ def revive(
         ) from None
 
 
-def arguments_for(origin: Mapping[str, Any], model: object) -> list[str]:
+def arguments_for(origin: Mapping[str, Any]) -> list[str]:
     """What `load_recipe` needs besides the file to make this model, as code."""
     withheld, address = set(origin.get("withheld", ())), str(origin.get("base_url", OPENAI))
     if origin["kind"] not in _KINDS or withheld - {"base_url"}:
@@ -89,8 +64,7 @@ def arguments_for(origin: Mapping[str, Any], model: object) -> list[str]:
     arguments = []
     if withheld or not _is_trusted(address):
         arguments.append(f"base_url={json.dumps('YOUR BASE URL' if withheld else address)}")
-    key = model._endpoint._key if isinstance(model, OpenAIModel) else ""
-    if key and (address != OPENAI or key != os.environ.get("OPENAI_API_KEY")):
+    if origin.get("own_key"):
         arguments.append('api_key="YOUR KEY"')
     return arguments
 

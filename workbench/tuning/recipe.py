@@ -17,7 +17,6 @@ from workbench.answers import extract_number
 from workbench.datasets.examples import examples_of
 from workbench.datasets.readers.layouts import chat_column
 from workbench.datasets.tables import Source, read_named_table
-from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, spreadsheets
 from workbench.items import cell_text, require_columns, rows_of
@@ -25,10 +24,9 @@ from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed
 from workbench.solvers import Answer
-from workbench.tuning.adapters import worked
 from workbench.tuning.export import Export, export
 from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
-from workbench.tuning.settings import EMBEDDED, FIXED, PER_ITEM, WORKING, Settings
+from workbench.tuning.settings import Settings
 from workbench.tuning.splitting import columns_shown
 
 RECIPE = Format("workbench recipe", 1, "a whole recipe", "Name a file that Recipe.save wrote.")
@@ -50,18 +48,14 @@ class Recipe:
     @classmethod
     def of(cls, settings: Settings, model: Model, pool: pd.DataFrame, embedder: Embed | None = None) -> Self:
         """Examples that are the same for every item are picked now, and the rest of `pool` is left behind."""
-        column = WORKING.get(settings.reasoning)
-        if settings.shots and settings.selector in PER_ITEM:
-            rows = rows_of(worked(pool, column or "target"))
-        else:
-            rows = demonstrations(settings.demos(pool, embedder), {"input": ""})
-            settings = settings.edit(selector=FIXED, shots=len(rows), order="chosen")
-        needed = ["input", "target", *columns_shown(pool, settings.prompt), column]
-        names = [name for name in dict.fromkeys(needed) if name in pool]
-        cells = [[cell_text(row[str(name)]) for name in names] for row in rows]
+        settings, kept = settings.settled(model, pool, embedder)
+        needed = ["input", "target", *columns_shown(pool, settings.prompt), settings.method.working]
+        names = [name for name in dict.fromkeys(needed) if name in kept]
+        cells = [[cell_text(row[name]) for name in names] for row in rows_of(kept)]
         table = pd.DataFrame(cells, columns=names, dtype=object)
-        uses = origin_of(embedder or LocalEmbedder()) if settings.selector in EMBEDDED else None
-        return cls(settings, table, origin_of(model), uses, (), model, embedder)
+        embeds = settings.selection and settings.selection.embeds
+        uses = origin_of(embedder or LocalEmbedder()) if embeds else None
+        return cls(settings, table, model.origin(), uses, (), model, embedder)
 
     @cached_property
     def model(self) -> Model:
@@ -75,7 +69,7 @@ class Recipe:
     @property
     def usage(self) -> str:
         """A line of Python that labels a file with this recipe on any machine. It holds no key."""
-        arguments = ", ".join(['"recipe.json"', *arguments_for(self.model_origin, self._model)])
+        arguments = ", ".join(['"recipe.json"', *arguments_for(self.model_origin)])
         return f'wb.load_recipe({arguments}).label("new.xlsx")'
 
     def label(
@@ -117,7 +111,7 @@ class Recipe:
         for at, result in zip(asked, results, strict=True):
             answer, status = result.answer or Answer(), result.status
             value = answer.value
-            if self.settings.task == "number" and not isinstance(value, int | float | None):
+            if self.settings.kind.numeric and not isinstance(value, int | float | None):
                 value = extract_number(str(value))
             rows[at] = value, "unparsed" if status == "ok" and value is None else status, answer.error or ""
         made = pd.DataFrame(rows, columns=["answer", "status", "error"], dtype=object).astype({"status": str})
@@ -126,7 +120,7 @@ class Recipe:
     def export(self, model: Model | None = None) -> Export:
         """The prompt as chat messages and as code for the bare `openai` client, for its model or another."""
         model = model or self._model
-        return export(self.settings, self.pool, origin_of(model) if model else self.model_origin, model)
+        return export(self.settings, self.pool, model.origin() if model else self.model_origin, model)
 
     def to_bytes(self) -> bytes:
         """The file: JSON, with one line for each example."""
@@ -188,7 +182,7 @@ def load_recipe(
         evidence = decoded(tuple[str, ...], stored["evidence"])
     if base_url or api_key:
         model = revive(origin, "model", base_url, api_key)
-    return Recipe(settings, pool, origin_of(model) if model else origin, embeds, evidence, model, embedder)
+    return Recipe(settings, pool, model.origin() if model else origin, embeds, evidence, model, embedder)
 
 
 def _origin(stored: Any) -> Origin:

@@ -186,7 +186,7 @@ class Tuned:
         """Quality against tokens an item, in the search and in the test."""
         from workbench.tuning.plots import quality_and_tokens
 
-        percent = self.test_run.in_percent if self.test_run else self.settings.task not in ("f1", "json")
+        percent = self.test_run.in_percent if self.test_run else self.settings.kind.percent
         return quality_and_tokens(self.trials, self.table, percent).marked(self._recorded)
 
     def __repr__(self) -> str:

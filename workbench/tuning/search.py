@@ -8,7 +8,7 @@ from statistics import fmean
 import pandas as pd
 
 from workbench._progress import each
-from workbench.errors import ModelError, PromptTooLong
+from workbench.errors import ModelError, PromptTooLong, SetupError
 from workbench.evaluation import metrics
 from workbench.evaluation.failures import FIRST, AllFailed
 from workbench.evaluation.run import judge
@@ -24,8 +24,9 @@ from workbench.solvers import Answer, Solver, solve
 from workbench.tuning import teaching
 from workbench.tuning.adapters import worked
 from workbench.tuning.allowance import TEST_SHARE, Allowance, Meter
-from workbench.tuning.candidates import Space
-from workbench.tuning.settings import PER_ITEM, WORKING, Settings
+from workbench.tuning.candidates import Space, teachable
+from workbench.tuning.settings import Settings
+from workbench.tuning.techniques import DIRECT, TECHNIQUES
 
 BATCH = 4
 HEARING = 12
@@ -60,6 +61,7 @@ class Contest:
         self.entered: dict[str, Settings] = {}
         self.skipped: set[Settings] = set()
         self.notes: list[str] = []
+        self._written: dict[Settings, tuple[Settings, pd.DataFrame]] = {}
         self._solvers: dict[str, Solver] = {}
         self._rounds: dict[str, int] = {}
         self._meters: dict[str, Meter] = {}
@@ -142,14 +144,9 @@ class Contest:
         """The share of the allowance that one more row is likely to take or, with `most`, may take."""
         name = next((name for name, known in self.entered.items() if known == settings), "")
         seen, calls = self.race.seen(name), settings.calls
-        if (
-            settings.calibrate
-            and settings.selector not in PER_ITEM
-            and self.model.cache
-            and (seen or not most)
-        ):
+        if settings.calibrate and not settings.per_item and self.model.cache and (seen or not most):
             calls = 1  # every item shares the content-free calls
-        elif settings.reasoning == "chain" and settings.shots and not most:
+        elif settings.method.working and settings.shots and not most:
             calls = settings.votes
         cost = self._meters[name].cost if seen else self.allowance.meter.cost
         scale = (MARGIN if most else 1) * (1 / seen if seen else calls / max(cost.calls, 1))
@@ -161,12 +158,28 @@ class Contest:
     def _tokens(self, name: str) -> float:
         return self._meters[name].cost.tokens / self.race.seen(name)
 
+    def ready(self, settings: Settings) -> tuple[Settings, pd.DataFrame]:
+        """Settings and a pool that build a candidate with no call: its examples are written only once."""
+        return self._written.get(settings, (settings, self.space.pool))
+
+    def _write(self, settings: Settings) -> bool:
+        """Have the model write any examples that `settings` need. False if it cannot."""
+        if settings.writing_calls:
+            try:
+                with self.allowance.meter.counting():
+                    self._written[settings] = settings.settled(self.model, self.space.pool, self._embedder)
+            except (SetupError, ModelError) as error:
+                self.notes.append(f"“{self.space.name(settings)}” could not be tried. {error}")
+                return False
+        return True
+
     def _enter(self, settings: Settings) -> str:
         name = self.space.name(settings)
         while name in self.entered:
             name += "′"
         self.entered[name], self._rounds[name] = settings, self._round
-        self._solvers[name] = settings.build(self.model, self.space.pool, self._embedder)
+        ready, pool = self.ready(settings)
+        self._solvers[name] = ready.build(self.model, pool, self._embedder)
         self._meters[name] = Meter(self.model.cache)
         self.skipped.discard(settings)
         return name
@@ -188,20 +201,22 @@ class Contest:
 
     def _race(self, ideas: Sequence[Settings], funds: float, entry: float) -> bool:
         """Race the first new `ideas` that an `entry` share of `funds` can give a hearing. False if none."""
-        plain, room = self.price(self.space.yours), entry * funds
+        plain, room, left = self.price(self.space.yours), entry * funds, self._left()
         old, new = self.race.alive, []
         for settings in ideas:
             if settings in self.entered.values():
                 continue
             # It must also leave a test of some size, should it win.
             price, few = self.price(settings), min(self._test_rows, 40, TEST_SHARE / (6 * plain or 1))
-            if HEARING * price <= room and few * (price + 2 * plain) <= TEST_SHARE + 1e-9:
-                room -= HEARING * price
-                new.append(self._enter(settings))
+            hearing = price * (HEARING + settings.writing_calls / settings.votes)
+            if hearing <= room and few * (price + 2 * plain) <= TEST_SHARE + 1e-9:
+                room -= hearing
+                if self._write(settings):
+                    new.append(self._enter(settings))
             else:
                 self.skipped.add(settings)
         if new:
-            leader = self.leader
+            leader, funds = self.leader, funds - (left - self._left())  # less what writing took
             rivals = [leader, *[name for name in old if name != leader and self.race.seen(name)][:1], *new]
             self.race.eliminate(
                 rivals, funds, self.allowance.spent, lambda c: self.price(self.entered[c], True), self._merit
@@ -223,11 +238,12 @@ class Contest:
     def _teach(self) -> None:
         """Where reasoning shows promise and the pool has no working, keep the model's own that ends right."""
         space, leader = self.space, self.entered[self.leader]
-        tried = [name for name in self.race.ranked(self.entered) if self.entered[name].reasoning in WORKING]
-        if leader.reasoning == "direct" and not (leader.task == "number" and tried):
+        ranked = (self.entered[name] for name in self.race.ranked(self.entered))
+        tried = [each.reasoning for each in (leader, *ranked) if each.reasoning in teachable()]
+        if not tried or (leader.reasoning == DIRECT and not leader.kind.numeric):
             return
-        method = leader.reasoning if leader.reasoning in WORKING else self.entered[tried[0]].reasoning
-        if method in self._taught or len(worked(space.pool, WORKING[method])):
+        method, column = tried[0], TECHNIQUES[tried[0]].working
+        if method in self._taught or len(worked(space.pool, column)):
             return
         self._taught.add(method)
         settings, pool = teaching.teacher(space.reasoned(method))
@@ -235,17 +251,17 @@ class Contest:
         floor = (1 - TEACHING) * self._left()
         while count := int(min(32, len(rows) - len(written), self._rows_for(self._left() - floor, settings))):
             batch = rows[len(written) : len(written) + count]
-            written += each(lambda row: self._working(solver, row, method), batch, False)
+            written += each(lambda row: self._working(solver, row, column), batch, False)
         cells = written + [""] * (len(space.pool) - len(written))
-        space.pool = space.pool.assign(**{WORKING[method]: cells})
+        space.pool = space.pool.assign(**{column: cells})
         self.notes.append(
             f"The model wrote a {method} for {len(written):,} rows of the pool. "
             f"The {sum(map(bool, written)):,} that reached their target became worked examples."
         )
 
-    def _working(self, solver: Solver, row: Row, method: str) -> str:
+    def _working(self, solver: Solver, row: Row, column: str) -> str:
         try:
-            return teaching.working(self.ask(solver, row), row, self.metric, method)
+            return teaching.working(self.ask(solver, row), row, self.metric, column)
         except ModelError:  # the pool has one worked example fewer
             return ""
 

@@ -3,56 +3,39 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
 from functools import partial
-from typing import Any, Self, cast
+from inspect import isfunction
+from typing import Any, Self
 
 import pandas as pd
 
-from workbench import programs, reasoning, selection
-from workbench._arguments import check_count
-from workbench.answers import extract_label, extract_number
-from workbench.demos import Demos, Selector
+from workbench._arguments import check, check_choice, check_count
+from workbench._progress import Progress
+from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed
-from workbench.programs import _pal
-from workbench.programs.writing import Programmer
 from workbench.prompts import Prompt
-from workbench.reasoning._cot import Reasoner
-from workbench.solvers import Answer, answer, classify
-from workbench.solvers.answer import Answerer
-from workbench.solvers.classify import Classifier
+from workbench.reasoning import self_consistency
+from workbench.solvers import Answer, solve
 from workbench.tuning.adapters import label_words, reordered, worked
-from workbench.tuning.tasks import TASKS
+from workbench.tuning.code import Code, Given, Name, source, value
+from workbench.tuning.tasks import TASKS, Task
+from workbench.tuning.techniques import DIRECT, FIXED, TECHNIQUES, Technique, techniques
 
-SELECTORS = {
-    "at_random": "Random",
-    "balanced": "Balanced over labels",
-    "nearest": "Nearest",
-    "mmr": "Near but varied (MMR)",
-    "clusters": "One from each cluster",
-}
-"""By the name of each one's function in `workbench.selection`."""
 ORDERS = {"chosen": "As chosen", "reversed": "Reversed", "shuffled": "Shuffled"}
-REASONING = {"direct": "Answer directly", "chain": "Chain of thought", "program": "Write a program (PAL)"}
-
-FIXED = "fixed"
-"""One more selector, for a pool that is picked already: its first rows, as they stand."""
-EMBEDDED = ("nearest", "mmr", "clusters")
-PER_ITEM = ("nearest", "mmr")
-WORKING = {"chain": "rationale", "program": "program"}
-"""The column in which a demonstration shows its working."""
 MAX_VOTES = 100
 
-_SHOTS = {"at_random": "random", "mmr": "MMR", "clusters": "clustered"}
+_TRAIN, _DEMOS, _SOLVER = Name("train"), Name("demos"), Name("solver")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything about a solver but its model and its pool of examples. `task` names its metric too.
+    """Everything about a solver but its model and its pool of examples.
 
-    `words[i]` is what the model reads and writes for `labels[i]`. With no shots, a chain opens with "Let's
-    think step by step", and a program follows PAL's own examples. `max_tokens` does not apply to a label
-    that is picked directly. To change a field, use `edit`.
+    `task` names a row of `TASKS`, and `selector` and `reasoning` name rows of `TECHNIQUES`. `words[i]` is
+    what the model reads and writes for `labels[i]`. With no shots, a chain opens with "Let's think step by
+    step", and a program follows PAL's own examples. `max_tokens` does not apply to a label that is picked
+    directly. To change a field, use `edit`.
     """
 
     task: str
@@ -65,22 +48,21 @@ class Settings:
     order: str = "chosen"
     seed: int = 0
     calibrate: bool = False
-    reasoning: str = "direct"
+    reasoning: str = DIRECT
     votes: int = 1
     max_tokens: int = 256
 
     def __post_init__(self) -> None:
-        menus = {"task": TASKS, "selector": [*SELECTORS, FIXED], "order": ORDERS, "reasoning": REASONING}
-        for name, menu in menus.items():
-            if not isinstance(value := getattr(self, name), str) or value not in menu:
-                raise SetupError(f"{name}={value!r:.60} is not valid. Choose from {', '.join(menu)}.")
+        check_choice("task", self.task, TASKS)
+        check_choice("selector", self.selector, techniques("selector"))
+        check_choice("order", self.order, ORDERS)
+        check_choice("reasoning", self.reasoning, techniques("reasoning"))
         for name, least in {"shots": 0, "seed": 0, "votes": 1, "max_tokens": 1}.items():
-            check_count(name, getattr(self, name), least)
-            object.__setattr__(self, name, int(getattr(self, name)))
+            object.__setattr__(self, name, check_count(name, getattr(self, name), least))
         for name in ("labels", "words"):
             texts = getattr(self, name)
-            if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
-                raise SetupError(f"{name}={texts!r:.60} is not valid. Pass a list of texts.")
+            are_texts = isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)
+            check(name, texts, are_texts, "a list of texts")
             object.__setattr__(self, name, tuple(map(str, texts)))
         rules = {
             "The prompt must be a wb.Prompt.": isinstance(self.prompt, Prompt),
@@ -104,7 +86,9 @@ class Settings:
         return replace(self, **changes)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"labels": list(self.labels), "words": list(self.words)}
+        """The solver's own fields, without any that a subclass adds."""
+        stored = asdict(self) | {"labels": list(self.labels), "words": list(self.words)}
+        return {field.name: stored[field.name] for field in fields(Settings)}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -114,14 +98,40 @@ class Settings:
             raise SetupError(f"These are not a solver's settings: {error}.") from None
 
     @property
+    def kind(self) -> Task:
+        """The row of its task."""
+        return TASKS[self.task]
+
+    @property
+    def method(self) -> Technique:
+        """The row of its way of reasoning."""
+        return TECHNIQUES[self.reasoning]
+
+    @property
+    def selection(self) -> Technique | None:
+        """The row of its selector, if that is in use."""
+        used = self.shots and (self.selector == FIXED or "selector" in self.method.controls)
+        return TECHNIQUES[self.selector] if used else None
+
+    @property
+    def per_item(self) -> bool:
+        """Whether each item gets its own examples."""
+        return bool(self.selection and self.selection.per_item)
+
+    @property
     def picks(self) -> bool:
         """Whether the solver is a classifier."""
-        return self.task == "label" and self.reasoning == "direct"
+        return self.kind.picks and self.reasoning == DIRECT
 
     @property
     def calls(self) -> int:
-        """The most calls that one item takes. A chain may need a second one to state its answer."""
-        return self.votes * (4 if self.calibrate else 2 if self.reasoning == "chain" else 1)
+        """The most calls that one item takes."""
+        return self.votes * (4 if self.calibrate else self.method.calls)
+
+    @property
+    def writing_calls(self) -> int:
+        """The most calls that `build` takes, to have the model write the demonstrations."""
+        return 0 if self.selector == FIXED else self.shots * self.method.writing_calls
 
     @property
     def name(self) -> str:
@@ -130,136 +140,100 @@ class Settings:
         >>> Settings("number", Prompt(), selector="nearest", shots=4, reasoning="chain", votes=5).name
         'chain of thought, 4 nearest shots, 5 votes'
         """
-        shots = f"{self.shots} {_SHOTS.get(self.selector, self.selector)} shot{'s' * (self.shots > 1)}"
-        parts = [
-            {"chain": "chain of thought", "program": "program"}.get(self.reasoning, ""),
-            shots if self.shots else "zero-shot" * (self.reasoning != "program"),
-            self.order * (self.shots > 1 and self.order != "chosen"),
-            "calibrated" * self.calibrate,
-            "label words" * bool(self.words),
-            f"{self.votes} votes" * (self.votes > 1),
-        ]
-        return ", ".join(filter(None, parts))
+        method, selection = self.method, self.selection
+        how = f"{selection.short or selection.title} " if selection else ""
+        shots = f"{self.shots} {how}{'shot' if self.shots == 1 else 'shots'}"
+        parts = {
+            method.short or method.title: self.reasoning != DIRECT,
+            shots: self.shots,
+            "zero-shot": not self.shots and method.working != "program",  # PAL has examples of its own
+            self.order: selection and self.shots > 1 and self.order != "chosen",
+            "calibrated": self.calibrate,
+            "label words": self.words,
+            f"{self.votes} votes": self.votes > 1,
+        }
+        return ", ".join(part for part, applies in parts.items() if applies)
 
     @property
     def sent_prompt(self) -> Prompt:
         """`prompt`, with room in its template for the working that the reasoning method asks for."""
-        prompt = self.prompt
-        if self.reasoning == "direct" or (self.reasoning == "chain" and "{rationale}" in prompt.template):
-            return prompt
-        if self.reasoning == "chain":
-            return replying(prompt, "{rationale}\nThe answer is {target}.")
-        instruction = f"{prompt.instruction} {_pal.PROMPT.instruction}".strip()
-        return replying(prompt, "{target}").edit(instruction=instruction)
+        return self.method.prompt(self.prompt)
 
-    def demos(self, pool: pd.DataFrame, embedder: Embed | None = None) -> Demos:
-        """The selector, over the rows of `pool` that show the working that is needed."""
-        if not self.shots:
-            return None
-        if (column := WORKING.get(self.reasoning)) and (pool := worked(pool, column)).empty:
-            raise SetupError(f"No example has a {column} to show. Set shots to 0, or add that column.")
-        if not column and "target" in pool:
-            pool = worked(pool, "target")
-        if self.selector == FIXED:
-            return pool.head(self.shots)
-        options: dict[str, Any] = {} if self.selector in PER_ITEM else {"seed": self.seed}
-        options |= {"embedder": embedder} if self.selector in EMBEDDED else {}
-        chosen = cast(Selector, getattr(selection, self.selector)(pool, self.shots, **options))
-        return chosen if self.order == "chosen" else reordered(chosen, self.order, self.seed)
-
-    def single(
-        self, model: Model, pool: pd.DataFrame, embedder: Embed | None = None
-    ) -> Classifier | Answerer | Reasoner | Programmer:
-        """The solver behind one vote. It has a `preview`."""
-        prompt, demos, room = self.sent_prompt, self.demos(pool, embedder), self.max_tokens
-        if self.picks:
-            solver = classify(model, prompt, self.labels, demos, calibrate=self.calibrate)
-            return label_words(solver, self._wording) if self.words else solver
-        if self.reasoning == "program":
-            shown = _pal.DEMOS if self.borrows_examples else demos
-            return programs.pal(model, shown, prompt=prompt, max_tokens=room)
-        if self.reasoning == "chain":
-            return reasoning.chain_of_thought(
-                model, demos, prompt=prompt, max_tokens=room, parse=self._parse[0]
-            )
-        return answer(model, prompt, demos, max_tokens=room, parse=self._parse[0])
-
-    def build(self, model: Model, pool: pd.DataFrame, embedder: Embed | None = None) -> Callable[..., Answer]:
-        """The solver, with its demonstrations from `pool`."""
-        solver = self.single(model, pool, embedder)
-        return reasoning.self_consistency(solver, self.votes, seed=self.seed) if self.votes > 1 else solver
+    def build(
+        self,
+        model: Model,
+        pool: pd.DataFrame,
+        embedder: Embed | None = None,
+        *,
+        progress: bool | Progress = False,
+    ) -> Callable[..., Answer]:
+        """The solver, with its demonstrations from `pool`. It makes calls only if it has `writing_calls`."""
+        solver: Callable[..., Answer] = self._made(model, pool, embedder, progress)[_SOLVER.text]
+        return partial(solve, solver) if isfunction(solver) else solver  # so that it takes a text too
 
     def code(self) -> str:
         """Python that makes the same `solver` from a `model` and a table `train`."""
-        sent, plain = self.sent_prompt, Prompt()
+        sent, plain, imports = self.sent_prompt, Prompt(), set[str]()
+        steps = [f"{name.text} = {source(code, imports)}" for name, code in self._steps()]
         changed = [f.name for f in fields(sent)[1:] if getattr(sent, f.name) != getattr(plain, f.name)]
         parts = [repr(sent.template), *(f"{name}={getattr(sent, name)!r}" for name in changed)]
-        lines = [
-            "import workbench as wb",
-            "",
-            "prompt = wb.Prompt(",
-            *(f"    {part}," for part in parts),
-            ")",
-        ]
-        if self.task == "label":
-            lines.append(f"labels = {list(self.labels)!r}")
+        prompt = ["prompt = wb.Prompt(", *(f"    {part}," for part in parts), ")"]
+        labels = [f"labels = {list(self.labels)!r}"] if self.kind.labels else []
+        return "\n".join(["import workbench as wb", *sorted(imports), "", *prompt, *labels, *steps]) + "\n"
+
+    def settled(
+        self, model: Model, pool: pd.DataFrame, embedder: Embed | None = None
+    ) -> tuple[Self, pd.DataFrame]:
+        """Settings and a pool for the same solver. Examples that all items share are picked now."""
+        if self.per_item:
+            return self, worked(pool, self._column)
+        rows = []
         if self.shots:
-            column = WORKING.get(self.reasoning)
-            pool = f"wb.tuning.worked(train, {column!r})" if column else "train"
-            seed = f", seed={self.seed}" * (self.selector not in PER_ITEM)
-            chosen = f"wb.selection.{self.selector}({pool}, k={self.shots}{seed})"
-            lines.append(f"demos = {f'{pool}.head({self.shots})' if self.selector == FIXED else chosen}")
+            made = self.edit(votes=1, calibrate=False)._made(model, pool, embedder, False)
+            demos = made[_DEMOS.text] if self.selection else getattr(made[_SOLVER.text], "demos", None)
+            rows = demonstrations(demos, {"input": ""})
+        table = pd.DataFrame(rows, dtype=object) if rows else pool.head(0)
+        return self.edit(selector=FIXED, shots=len(rows), order="chosen"), table
+
+    @property
+    def _column(self) -> str:
+        """What a row must have to be shown."""
+        return self.method.working or "target"
+
+    def _made(
+        self, model: Model, pool: pd.DataFrame, embedder: Embed | None, progress: bool | Progress
+    ) -> dict[str, Any]:
+        """The variables that running its code leaves."""
+        if self.selection and worked(pool, self._column).empty:
+            raise SetupError(f"No example has a {self._column} to show. Set shots to 0, or add that column.")
+        names = {"model": model, "train": pool, "embedder": embedder, "progress": progress}
+        names |= {"prompt": self.sent_prompt, "labels": self.labels}
+        for name, code in self._steps():
+            names[name.text] = value(code, names)
+        return names
+
+    def _steps(self) -> list[tuple[Name, object]]:
+        """The assignments that make the solver."""
+        counts = self.shots, self.seed, self.max_tokens, self.votes
+        demos = _DEMOS if self.selection else None
+        given = Given(
+            *counts, self.calibrate, self.selector == FIXED, self.prompt.fields, demos, self.kind.read
+        )
+        steps: list[tuple[Name, object]] = []
+        if self.selection:
+            steps += [(given.pool, Code(worked, _TRAIN, self._column)), (_DEMOS, self.selection.code(given))]
             if self.order != "chosen":
-                lines.append(f"demos = wb.tuning.reordered(demos, {self.order!r}, seed={self.seed})")
-        lines.append(f"solver = {self._call}")
+                steps.append((_DEMOS, Code(reordered, _DEMOS, self.order, seed=self.seed)))
+        elif self.shots:
+            steps.append((given.pool, _TRAIN))
+        steps.append((_SOLVER, self.method.code(replace(given, solver=self.kind.solver(given)))))
         if self.words:
-            lines.append(f"solver = wb.tuning.label_words(solver, {self._wording!r})")
+            steps.append(
+                (_SOLVER, Code(label_words, _SOLVER, dict(zip(self.labels, self.words, strict=True))))
+            )
         if self.votes > 1:
-            lines.append(f"solver = wb.reasoning.self_consistency(solver, n={self.votes}, seed={self.seed})")
-        return "\n".join(lines) + "\n"
-
-    @property
-    def _call(self) -> str:
-        demos, room = ", demos" * bool(self.shots), f"max_tokens={self.max_tokens}"
-        if self.picks:
-            return f"wb.classify(model, prompt, labels{demos}{', calibrate=True' * self.calibrate})"
-        if self.reasoning == "program":
-            demos = demos or ", None" * (not self.borrows_examples)
-            return f"wb.programs.pal(model{demos}, prompt=prompt, {room})"
-        parse = self._parse[1] and f", parse={self._parse[1]}"
-        if self.reasoning == "chain":
-            return f"wb.reasoning.chain_of_thought(model{demos}, prompt=prompt, {room}{parse})"
-        return f"wb.answer(model, prompt{demos}, {room}{parse})"
-
-    @property
-    def _wording(self) -> dict[str, str]:
-        return dict(zip(self.labels, self.words, strict=True))
-
-    @property
-    def borrows_examples(self) -> bool:
-        """PAL's own examples have an input and no other field."""
-        return not self.shots and self.prompt.fields == ("input",)
-
-    @property
-    def _parse(self) -> tuple[Callable[[str], Any] | None, str]:
-        """What reads a reply, and that as code. One direct reply is left whole, for the metric to read."""
-        if self.reasoning == "direct" and (self.votes == 1 or self.task != "number"):
-            return None, ""
-        if self.task == "label":
-            code = "lambda text: wb.answers.extract_label(text, labels)"
-            return partial(extract_label, labels=self.labels), code
-        return (extract_number, "wb.answers.extract_number") if self.task == "number" else (str, "str")
-
-
-def replying(prompt: Prompt, reply: str) -> Prompt:
-    """`prompt`, with `reply` as the part of its template that the model writes.
-
-    >>> replying(Prompt("Q: {input}\\nA:"), "{target}!").template
-    'Q: {input}\\nA: {target}!'
-    """
-    question = prompt.template.removesuffix(prompt.reply_template)
-    gap = "" if question[-1:].isspace() else " " if question.endswith(":") else "\n"
-    return prompt.edit(template=question + gap + reply)
+            steps.append((_SOLVER, Code(self_consistency, _SOLVER, n=self.votes, seed=self.seed)))
+        return steps
 
 
 @dataclass(frozen=True)
@@ -277,23 +251,21 @@ class Choices:
     calibrate: bool
 
 
+def usable(pool: pd.DataFrame, method: Technique) -> int:
+    """How many rows of `pool` can be demonstrations for a way of reasoning."""
+    return len(pool if method.writing_calls else worked(pool, method.working or "target"))
+
+
 def choices(model: Model | None, pool: pd.DataFrame, task: str) -> Choices:
     """The settings that `model` and `pool` support for `task`.
 
     For labels, a server is asked once whether it can score. With `model=None`, calibration is left on offer.
     """
-    if task not in TASKS:
-        raise SetupError(f"task={task!r:.60} is not valid. Choose from {', '.join(TASKS)}.")
-    left_out = {"balanced": task != "label", "program": task != "number", "chain": task == "json"}
+    check_choice("task", task, TASKS)
     selectors, methods = (
-        {name: title for name, title in menu.items() if not left_out.get(name)}
-        for menu in (SELECTORS, REASONING)
+        {name: row.title for name, row in rows.items() if row.serves(TASKS[task])}
+        for rows in (techniques("selector"), techniques("reasoning"))
     )
-    with_shots = tuple(name for name in methods if len(worked(pool, WORKING.get(name, "target"))))
-    return Choices(
-        selectors,
-        dict(ORDERS),
-        methods,
-        with_shots,
-        task == "label" and (model is None or model.can("score")),
-    )
+    with_shots = tuple(name for name in methods if usable(pool, TECHNIQUES[name]))
+    calibrate = TASKS[task].picks and (model is None or model.can("score"))
+    return Choices(selectors, dict(ORDERS), methods, with_shots, calibrate)

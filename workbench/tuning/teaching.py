@@ -8,7 +8,8 @@ from workbench.items import Row
 from workbench.programs._pal import PROBLEMS
 from workbench.reasoning._complexity import steps
 from workbench.solvers import Answer
-from workbench.tuning.settings import FIXED, Settings
+from workbench.tuning.settings import Settings
+from workbench.tuning.techniques import FIXED
 
 SUMS = pd.DataFrame(
     {
@@ -28,13 +29,13 @@ SUMS = pd.DataFrame(
 
 def teacher(student: Settings) -> tuple[Settings, pd.DataFrame]:
     """What writes the working for a `student` that has no examples yet, and the pool that it shows."""
-    if student.reasoning == "chain" and student.task == "number" and student.prompt.fields == ("input",):
+    if student.method.working in SUMS and student.kind.numeric and student.prompt.fields == ("input",):
         return student.edit(selector=FIXED, shots=len(SUMS)), SUMS
     return student, SUMS.head(0)
 
 
-def working(answer: Answer, row: Row, metric: metrics.Metric, method: str) -> str:
+def working(answer: Answer, row: Row, metric: metrics.Metric, column: str) -> str:
     """The answer's chain or program if it reached the target, and else nothing."""
     if score_of(answer, row, metric) < 1:
         return ""
-    return "\n".join(steps(answer.rationale)) if method == "chain" else answer.rationale or ""
+    return "\n".join(steps(answer.rationale)) if column == "rationale" else answer.rationale or ""

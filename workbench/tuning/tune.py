@@ -10,6 +10,7 @@ import pandas as pd
 from workbench._progress import Progress, reporting
 from workbench.errors import BudgetSpent, SetupError
 from workbench.evaluation import Run, metrics, units
+from workbench.evaluation.judge import RUBRIC
 from workbench.evaluation.trials import checked_rows, until_stopped
 from workbench.items import cell_text, rows_of
 from workbench.models import LocalEmbedder
@@ -29,7 +30,8 @@ from workbench.tuning.result import Tuned
 from workbench.tuning.search import Contest
 from workbench.tuning.settings import Settings, choices
 from workbench.tuning.splitting import Split, labelled, split
-from workbench.tuning.tasks import TASKS, guess_task, labels_of, starting_prompt
+from workbench.tuning.tasks import guess_task
+from workbench.tuning.techniques import DIRECT
 
 
 def starting_point(
@@ -42,23 +44,20 @@ def starting_point(
     """The user's prompt with no shots. Whatever is not given is worked out from the targets."""
     checked_prompt(model, Prompt(), None)
     targets = [metrics.label_text(target) for target in labelled(examples)["target"]]
-    if task is None:
-        task = guess_task(targets) if labels is None else "label"
-    Settings(task, Prompt())
+    kind = guess_task(targets, labels=labels is not None) if task is None else Settings(task, Prompt()).kind
     names: Sequence[str] = ()
-    if task == "label":
-        names = classify(model, Prompt(), labels_of(targets) if labels is None else labels).labels
+    if kind.labels:
+        names = classify(model, Prompt(), kind.labels(targets) if labels is None else labels).labels
         known = set(map(metrics.label_key, names))
-        if strays := [target for target in set(targets) if metrics.label_key(target) not in known]:
+        if strays := [label for label in kind.labels(targets) if metrics.label_key(label) not in known]:
             raise SetupError(
                 f"The target {min(strays)!r:.60} is not among the labels. Add it, or correct it."
             )
     if prompt is None:
-        prompt = starting_prompt(task, names, targets, "context" in examples)
+        prompt = kind.starting_prompt(names, targets, "context" in examples)
     prompt = checked_prompt(model, prompt, None)
-    return Settings(
-        task, prompt, tuple(names), reasoning="chain" if "{rationale}" in prompt.template else "direct"
-    )
+    method = "chain" if "{rationale}" in prompt.template else DIRECT
+    return Settings(kind.name, prompt, tuple(names), reasoning=method)
 
 
 def tune(
@@ -83,17 +82,17 @@ def tune(
 ) -> Tuned:
     """Find the technique that suits `examples` best, and test it against `prompt` on rows held out.
 
-    The caps cover the search and the test, and with none it makes up to 1,000 calls. `task` is `label`,
-    `number`, `exact`, `f1` or `json`. `instructions` and label `words` of your own join the candidates.
+    The caps cover the search and the test, and with none it makes up to 1,000 calls. `task` names a row
+    of `tuning.TASKS`, such as `label` or `number`. Your `instructions` and label `words` are tried too.
     `fixed` keeps to prompts that are the same for every item, and `embedder=False` does without embeddings.
     Stop returns the leader so far, untested. Running again resumes from the cache.
     """
     yours = starting_point(model, examples, prompt, task, labels).edit(seed=seed, max_tokens=max_tokens)
     allowance = Allowance(max_calls, max_total_tokens, max_usd, model.cache)
-    metric_name, function = metrics.resolve(yours.task if metric is None else metric)
+    metric_name, function = metrics.resolve(yours.kind.scorer(model, RUBRIC) if metric is None else metric)
     if words:
         label_words(classify(model, yours.prompt, yours.labels), words)
-    parts = split(examples, yours.prompt, allowance.calls, seed)
+    parts = split(yours.kind.scorable(examples), yours.prompt, allowance.calls, seed)
     for part in (parts.search, parts.test):
         yours.prompt.render(checked_rows(part, "examples", function)[0][0])
     leaks = units.leak_notes(examples, units.columns_named(examples, yours.prompt))
@@ -110,7 +109,7 @@ def tune(
 
     with allowance.enforced(), reporting(progress, allowance.calls or 100, "call") as report:
         menu = offered(choices(model, parts.pool, yours.task), yours.prompt, vectors is not None, fixed)
-        space = Space(yours, prompt is None, menu, parts.pool, dict(words or {}), own)
+        space = Space(yours, prompt is None, menu, parts.pool, dict(words or {}), own, allowance.calls)
 
         def on_call() -> None:
             cap = allowance.calls
@@ -137,8 +136,9 @@ def tune(
     if dropped := contest.race.dropped:
         notes.append(f"Rows left out of the search because a call failed: {len(dropped):,}. {dropped[0]}")
     winner = contest.leader
+    chosen, pool = contest.ready(contest.entered[winner])
     tuned = Tuned(
-        Recipe.of(contest.entered[winner], model, space.pool, embedder or None),
+        Recipe.of(chosen, model, pool, embedder or None),
         contest.board(over=ending.cause is None),
         runs,
         final.against_baselines(runs, winner) if runs else {},
@@ -159,15 +159,17 @@ def _finalists(contest: Contest, vectors: Embed | None) -> tuple[dict[str, Solve
         space.name(space.yours): space.yours.build(model, space.pool),
         final.RANDOM: final.random_prompts(random, model, space.pool),
     }
-    if winner.task == "label" and vectors and (alone := final.embeddings_alone(space.pool, vectors)):
+    if winner.kind.picks and vectors and (alone := final.embeddings_alone(space.pool, vectors)):
         solvers[final.EMBEDDINGS] = alone
-    solvers[contest.leader] = Recipe.of(winner, model, space.pool, vectors).solver
+    ready, pool = contest.ready(winner)
+    solvers[contest.leader] = Recipe.of(ready, model, pool, vectors).solver
     return solvers, [random, *dict.fromkeys([space.yours, winner])]
 
 
 def _about(settings: Settings, guessed: bool) -> str:
-    kind = TASKS[settings.task] + f" (one of {len(settings.labels):,})" * bool(settings.labels)
-    return f"Task: {kind}." + " That is a guess from the targets, which task= overrides." * guessed
+    among = f" (one of {len(settings.labels):,})" if settings.labels else ""
+    guess = " That is a guess from the targets, which task= overrides." if guessed else ""
+    return f"Task: {settings.kind.title}{among}.{guess}"
 
 
 def _embedded(parts: Split, embedder: Embed | None, notes: list[str]) -> Embed | None:

@@ -2,6 +2,7 @@
 
 import base64
 import inspect
+import json
 import os
 import re
 from itertools import pairwise
@@ -20,6 +21,7 @@ KEY_LENGTH = 12
 """A shorter key, such as "ollama", is a stand-in. Hiding it in a reply would damage ordinary text."""
 
 _SECRET_NAME = re.compile("key|token|secret|sig|auth|pass|code", re.IGNORECASE)
+_SECRET_FIELD = re.compile(r'(key|secret|auth|password|credential|token)[\w-]*": "', re.IGNORECASE)
 _PLAIN_SEGMENT = re.compile(r"v\d{1,2}[a-z]{0,5}\d?|[a-z]{0,11}|[a-z]+-(mode|endpoints|inference|ai)")
 """Nothing marks a key in a path, so only the words that addresses are usually made of are shown."""
 
@@ -76,6 +78,20 @@ class Endpoint:
             *(v for k, v in self._query.items() if _SECRET_NAME.search(k) or len(v) >= KEY_LENGTH),
             *(_ambient_headers().values() if self._trusted else ()),
         }
+
+    def origin(self, extra: dict[str, Any]) -> dict[str, Any]:
+        """This server's part of a model's `origin`. `own_key` says that the environment's would not do."""
+        texts = {name: json.dumps({name: value}) for name, value in extra.items()}
+        secret = [
+            n for n, text in texts.items() if _SECRET_FIELD.search(text) or hide(text, self.keys) != text
+        ]
+        withheld = secret if self.is_whole else ["base_url", *secret]
+        own_key = bool(self._key) and (
+            self.address != OPENAI or self._key != os.environ.get("OPENAI_API_KEY")
+        )
+        shown = {name: value for name, value in extra.items() if name not in secret}
+        facts = {"base_url": self.address, "extra": shown, "withheld": withheld, "own_key": own_key}
+        return {name: fact for name, fact in facts.items() if fact}
 
     def redact(self, said: str) -> str:
         """A server's or a library's own words, without any credential, or a word that quotes part of one."""

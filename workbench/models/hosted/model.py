@@ -105,6 +105,18 @@ class OpenAIModel(Model):
             "reasoning_tokens": self._reasoning_tokens,
         }
 
+    def origin(self) -> dict[str, Any]:
+        return {
+            "kind": type(self).__name__,
+            "name": self.name,
+            **self._endpoint.origin(self._extra),
+            "prefill": self._prefill,
+            "context": self.context,
+            "reasoning_tokens": self._reasoning_tokens,
+            "price": self._price,
+            "cache": self.cache,
+        }
+
     def _remember(
         self,
         question: object,

@@ -74,6 +74,10 @@ class LocalModel(Model):
         )
         return self._files.identity | dtype | room
 
+    def origin(self) -> dict[str, Any]:
+        files = {"kind": type(self).__name__, "name": self._files.name, "revision": self._files.revision}
+        return files | {"dtype": self._dtype, "reasoning_tokens": self._reasoning_tokens, "cache": self.cache}
+
     def _stands(self, reply: Reply, prompt: Text, source: Source) -> bool:
         if reply.made is not None or source == "recording":
             return self._is_current(reply.version)

@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from workbench.datasets import guess_columns
 from workbench.items import Row, as_item, cell_text, fingerprint, item_numbers, require_columns, rows_of
 from workbench.tuning import worked
 from workbench.widgets.core.parts import count
+from workbench.widgets.store.notes import Notes
 
 MOST_SET_ASIDE = 64
 TABLE = "your table"
@@ -68,6 +69,10 @@ class Data:
         )
         placed.attrs = self.source.attrs
         return placed
+
+    def with_corrections(self, notes: Notes) -> "Data":
+        (items, here), (pool, there) = (notes.corrected(self.name, rows) for rows in (self.items, self.pool))
+        return replace(self, items=items, pool=pool, corrected=len(here) + len(there))
 
     def distinct(self, fields: Sequence[str]) -> pd.DataFrame:
         """The first of the rows that a prompt with these `fields` shows alike."""

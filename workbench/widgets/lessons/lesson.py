@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 import workbench as wb
 from workbench.items import Row, cell_text
-from workbench.solvers.classify import Classifier
+from workbench.solvers import Classifier
+from workbench.tuning import labels_of
 from workbench.widgets.core.editor import PromptEditor
 from workbench.widgets.core.parts import show, styled
-from workbench.widgets.playground.tasks import labels_of
 
 
 def classifier(

@@ -6,10 +6,7 @@ import ipywidgets as w
 import pandas as pd
 
 import workbench as wb
-from workbench.tuning import Tuned
-from workbench.tuning.allowance import Allowance
-from workbench.tuning.tasks import TASKS
-from workbench.tuning.tune import starting_point
+from workbench.tuning import Allowance, Tuned, starting_point
 from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import column, count, field, row, say
 from workbench.widgets.views.tuner import Tuner
@@ -39,7 +36,7 @@ class TunePanel(Panel):
         self.tuner = Tuner(self._source, max_calls=Allowance(max_calls, None, None).calls or 0)
         self.tuner.fixed.value, self.runner = bool(fixed), self.tuner.runner
         labels = f": {', '.join(start.labels):.200}" if start.labels else ""
-        task = w.HTML(say("", f"{count(len(examples), 'row')} · {TASKS[start.task]}{labels}"))
+        task = w.HTML(say("", f"{count(len(examples), 'row')} · {start.kind.title}{labels}"))
         self.lay_out(
             column(task, row(self.instruction, self.template, classes="top"), classes="section setup"),
             column(self.tuner, classes="section"),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from workbench.evaluation.metrics import METRICS
+from workbench.evaluation import METRICS
 from workbench.widgets.core.data import TABLE
 from workbench.widgets.core.model_picker import short_name
 from workbench.widgets.core.parts import count
@@ -24,7 +24,7 @@ class Caption:
     def title(self) -> str:
         version = self.version
         model = short_name(version.model.partition(" at http")[0])
-        facts = [version.name, self._score, self.data, version.settings.technique.name, model]
+        facts = [version.name, self._score, self.data, version.settings.name, model]
         return " · ".join([*facts, f"{self._items} items", *(["recorded"] if version.recorded else [])])
 
     @property
@@ -34,7 +34,7 @@ class Caption:
         about = [version.name, saved, self.data, version.model, version.settings.prompt.instruction]
         remarks = ["(recorded)" if version.recorded else "", version.troubles.cause]
         score = " ".join(filter(None, [self._score, *remarks]))
-        return [*about, version.settings.technique.name, self._items, score]
+        return [*about, version.settings.name, self._items, score]
 
     @property
     def _items(self) -> str:

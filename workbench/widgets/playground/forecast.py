@@ -1,15 +1,17 @@
 """What a run would cost, shown before it starts."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import ipywidgets as w
 
 import workbench as wb
-from workbench.evaluation.estimate import Estimate, Rehearsal
+from workbench.evaluation import Estimate, Rehearsal
+from workbench.solvers import Solver
 from workbench.widgets.core import preview
 from workbench.widgets.core.jobs import Latest
 from workbench.widgets.core.parts import EXPECTED, Part, row, say, show
-from workbench.widgets.playground.tasks import Plan
+from workbench.widgets.playground.plan import Plan
 
 MOST_UNASKED = 2000
 """An estimate of more calls than this takes seconds, so it waits for a click."""
@@ -40,13 +42,13 @@ class Forecast(Part):
         """None if it waits to be asked. Faults in the setup are for the preview and Run to report."""
         try:
             plans = self._plans()
-            calls = sum(plan.settings.items * plan.settings.technique.calls for plan in plans)
+            calls = sum(s.items * s.calls + s.writing_calls for s in (plan.settings for plan in plans))
             if calls > MOST_UNASKED and not asked:
                 return None
             # A panel that shows recorded replies opens with no tokenizer, and this must not load one.
             rehearsal = Rehearsal(any(getattr(plan.model, "_loaded", True) is None for plan in plans))
             for plan in plans:
-                rehearsal.walk(plan.solver, plan.items, plan.judge)
+                rehearsal.walk(_built_on_the_way(plan), plan.items, plan.metric if plan.judge else None)
             return rehearsal.estimate if plans else ""
         except wb.DownloadNeeded:
             return "No estimate until the download that Run will ask about."
@@ -58,3 +60,9 @@ class Forecast(Part):
         self._view.value = say("quiet", found) if found else ""
         self._view.remove_class("wb-stale")
         show(self.ask_button, found is None)
+
+
+def _built_on_the_way(plan: Plan) -> Solver:
+    """The first item builds the solver, so that any calls which that takes are counted, and not sent."""
+    built = cache(plan.solver)
+    return lambda item: built()(item)

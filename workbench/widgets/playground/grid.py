@@ -17,9 +17,9 @@ from workbench.widgets.core.parts import NotChosen, Part, column, div, field, ro
 from workbench.widgets.playground import handouts
 from workbench.widgets.playground.forecast import Forecast
 from workbench.widgets.playground.history import History
-from workbench.widgets.playground.tasks import Plan, Settings
+from workbench.widgets.playground.plan import Plan
 from workbench.widgets.store.notes import BY_RATINGS
-from workbench.widgets.store.versions import Version
+from workbench.widgets.store.versions import RunSettings, Version
 from workbench.widgets.views.answer_view import AnswerView
 
 EDITED, MOST_LISTED = "As edited", 20
@@ -37,8 +37,8 @@ class Grid(Part):
     ) -> None:
         super().__init__("grid")
         self._plan, self._models, self._history = plan, models, history
-        self._drafts: dict[str, Settings] = {}
-        self._listed: dict[str, Settings] = {}
+        self._drafts: dict[str, RunSettings] = {}
+        self._listed: dict[str, RunSettings] = {}
         self.cells: dict[Cell, Version] = {}
         self._runs: list[wb.Run] = []
         self._results: list[list[Result | None]] = []
@@ -79,10 +79,10 @@ class Grid(Part):
             self.models.value = self.models.value or [self._models.current or next(iter(known))]
         self.forecast.refresh()
 
-    def _distinct(self, edited: Settings, saved: dict[str, Settings]) -> dict[str, Settings]:
+    def _distinct(self, edited: RunSettings, saved: dict[str, RunSettings]) -> dict[str, RunSettings]:
         """Each prompt for this task once, the newest first."""
         found = dict(reversed(self._drafts.items())) | saved
-        names: dict[Settings, str] = {}
+        names: dict[RunSettings, str] = {}
         # What is ticked keeps its name, though a run may have saved it under another.
         for name in sorted(found, key=lambda name: name not in self.prompts.value):
             if found[name].task == edited.task and len(names) < MOST_LISTED:
@@ -188,14 +188,14 @@ class Grid(Part):
         self.notice.tell("Sent playground-grid.html to your browser's downloads.")
 
 
-def _fitted(settings: Settings, edited: Settings) -> Settings:
+def _fitted(settings: RunSettings, edited: RunSettings) -> RunSettings:
     """The prompt and technique of `settings`, scored like `edited` and on its items."""
     shared = ("task", "labels", "items", "rubric", "judge")
     return replace(settings, **{name: getattr(edited, name) for name in shared})
 
 
-def _about(settings: Settings) -> str:
-    return f"{settings.prompt.instruction or settings.prompt.template:.200} ({settings.technique.name})"
+def _about(settings: RunSettings) -> str:
+    return f"{settings.prompt.instruction or settings.prompt.template:.200} ({settings.name})"
 
 
 def _cell(result: Result | None) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import workbench as wb
+from workbench import tuning
+from workbench.widgets.playground.plan import Plan
 from workbench.widgets.playground.review import rating_summary
-from workbench.widgets.playground.tasks import Plan
 from workbench.widgets.store.notes import Notes
 from workbench.widgets.store.versions import Version
 
@@ -16,37 +17,29 @@ def setup_code(plan: Plan) -> str:
     """Python that makes the plan's `model` and any `judge_model`. It holds no key."""
     lines = [_model_code("model", plan.model)]
     if plan.judge is not None:
-        same = plan.judge.model is plan.model
-        lines.append("judge_model = model" if same else _model_code("judge_model", plan.judge.model))
+        same = plan.judge is plan.model
+        lines.append("judge_model = model" if same else _model_code("judge_model", plan.judge))
     imports = ["import os"] if any("os.environ" in line for line in lines) else []
     return "\n".join([*imports, *lines])
 
 
 def _model_code(name: str, model: wb.Model) -> str:
-    options: dict[str, object]
-    address = remark = ""
-    if isinstance(model, wb.LocalModel):
-        kind: type[wb.Model] = wb.LocalModel
-        options = {"revision": model._files.revision, "dtype": model._dtype}
-    elif isinstance(model, wb.OpenAIModel):
-        kind = wb.OpenAIModel
-        options = {"context": model.context, "price": model._price, "prefill": model._prefill}
-        variable = "WORKBENCH_BASE_URL" if name == "model" else "JUDGE_BASE_URL"
-        # What the address leaves out may be a key.
-        address = (
-            f", base_url={model.base_url!r}"
-            if model.base_url_is_whole
-            else f", base_url=os.environ[{variable!r}]"
-        )
-        remark = "  # add api_key= if it needs one" + (", and your extra= again" if model._extra else "")
-    else:
+    origin = model.origin()
+    if origin["kind"] not in ("LocalModel", "OpenAIModel"):
         return _left_to_the_user(name, model.name)
-    options |= {"cache": model.cache, "reasoning_tokens": model._reasoning_tokens}
-    usual = inspect.signature(kind).parameters
-    given = "".join(
-        f", {option}={value!r}" for option, value in options.items() if value != usual[option].default
-    )
-    return f"{name} = wb.{kind.__name__}({model.name!r}{address}{given}){remark}"
+    usual, withheld = inspect.signature(getattr(wb, origin["kind"])).parameters, origin.get("withheld", [])
+    options = {
+        option: repr(value)
+        for option, value in origin.items()
+        if option in usual and option not in ("name", "extra") and value != usual[option].default
+    }
+    if "base_url" in withheld:  # what the address leaves out may be a key
+        options["base_url"] = f"os.environ[{'WORKBENCH_BASE_URL' if name == 'model' else 'JUDGE_BASE_URL'!r}]"
+    remark = "  # add api_key= if it needs one" if "base_url" in origin else ""
+    if "extra" in origin or set(withheld) - {"base_url"}:
+        remark += ", and your extra= again"
+    given = "".join(f", {option}={value}" for option, value in options.items())
+    return f"{name} = wb.{origin['kind']}({origin['name']!r}{given}){remark}"
 
 
 def _left_to_the_user(name: str, described: str) -> str:
@@ -55,26 +48,26 @@ def _left_to_the_user(name: str, described: str) -> str:
 
 def code(version: Version) -> str:
     """A cell that makes the same calls and gives the same scores, as `run`."""
-    settings, metric = version.settings, repr(version.run.metric)
+    settings, imports = version.settings, set[str]()
     if settings.shots and version.pool is None:
         raise wb.SetupError(
             f"{version.name} was saved without its demonstrations. Press Restore and Run, which takes its "
             "replies from the cache, and copy the new version."
         )
-    if settings.task in ("judge", "similarity"):
-        judged = settings.task == "judge"
-        metric = f"wb.judge(judge_model, {settings.rubric!r})" if judged else "wb.routing.similarity()"
+    metric = tuning.source(settings.kind.metric if version.run.metric else None, imports)
     rows = "saved.examples" if version.run.metric else "saved.run.examples"  # a run with no score stays so
     lines = [
         "import workbench as wb",
         "from workbench.widgets import load_version",
+        *sorted(imports),
         "",
         version.setup or _left_to_the_user("model", version.model),
         "# The rows that the run had, with your corrections. For others, use wb.read_examples(path).",
         f"saved = load_version({str(version.folder.resolve())!r})",
         f"items, train = {rows}, saved.pool" if settings.shots else f"items = {rows}",
         "",
-        settings.technique.code().removeprefix("import workbench as wb\n").strip(),
+        settings.code().removeprefix("import workbench as wb\n").strip(),
+        *([f"rubric = {settings.rubric!r}"] if settings.kind.judged else []),
         f"run = wb.evaluate(solver, items, {metric})",
         "run",
     ]
@@ -92,12 +85,12 @@ def report(versions: Mapping[str, Version], notes: Notes) -> bytes:
         about[name] = {
             "Model": version.model,
             "Data": version.data + f", with {corrected:,} corrected targets" * bool(corrected),
-            "Technique": f"{settings.technique.name}; seed {settings.seed}",
+            "Technique": f"{settings.name}; seed {settings.seed}",
             "System message": settings.prompt.system,
             "Instruction": settings.prompt.instruction,
             "Template": settings.prompt.template,
             f"Rubric for the judge, {settings.judge}": settings.rubric,
-            "The sender's ratings": rating_summary(runs[name], ratings, settings.task == "judge") * rated,
+            "The sender's ratings": rating_summary(runs[name], ratings, settings.kind.judged) * rated,
         }
     runs = dict(zip(runs, notes.comparable(list(runs.values())), strict=True))
     title = f"Prompts on {', '.join(dict.fromkeys(version.data for version in versions.values()))}"

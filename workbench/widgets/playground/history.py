@@ -16,9 +16,9 @@ from workbench.widgets.core.data import Data
 from workbench.widgets.core.model_picker import describe
 from workbench.widgets.core.parts import Notice, Part, column, field, row, say, show, styled
 from workbench.widgets.playground import captions, handouts
+from workbench.widgets.playground.plan import Plan
 from workbench.widgets.playground.reruns import completes, repeats
 from workbench.widgets.playground.review import Review
-from workbench.widgets.playground.tasks import Plan
 from workbench.widgets.store.notes import BY_RATINGS, Notes, holds
 from workbench.widgets.store.versions import Version, VersionStore
 from workbench.widgets.views.comparison_view import ComparisonView
@@ -107,7 +107,7 @@ class History(Part):
             self._found_in_data[version] = False
             with suppress(OSError, wb.SetupError):  # named when the version is opened
                 rows = replace(version).examples  # of a copy, so that its run does not stay in memory
-                self._found_in_data[version] = holds(self.notes.applied(data).whole, rows)
+                self._found_in_data[version] = holds(data.with_corrections(self.notes).whole, rows)
         return self._found_in_data[version]
 
     def add_tab(self, title: str, part: Any) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import ipywidgets as w
 
 import workbench as wb
-from workbench.evaluation.judge import RUBRIC, Judge
+from workbench.evaluation import RUBRIC, Judge
 from workbench.widgets.core.model_picker import ModelPicker
 from workbench.widgets.core.parts import Part, field, row, say
 

@@ -9,9 +9,10 @@ import ipywidgets as w
 import pandas as pd
 
 import workbench as wb
-from workbench.evaluation.units import columns_named
+from workbench.evaluation import columns_named
 from workbench.items import rows_of
 from workbench.solvers import Solver
+from workbench.tuning import TASKS, TECHNIQUES, Task, guess_task, labels_of
 from workbench.widgets.core import data
 from workbench.widgets.core.data import Data
 from workbench.widgets.core.data_picker import DataPicker
@@ -20,15 +21,14 @@ from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.model_picker import ModelPicker, describe
 from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import column, field, row, say, show, styled
-from workbench.widgets.core.preview import Previewable
-from workbench.widgets.playground import tasks
 from workbench.widgets.playground.forecast import Forecast
 from workbench.widgets.playground.grid import Grid
 from workbench.widgets.playground.history import History
 from workbench.widgets.playground.judge_picker import JudgePicker
-from workbench.widgets.playground.tasks import REPLY_TOKENS, TASKS, WORKING_TOKENS, Plan, Settings
+from workbench.widgets.playground.plan import REPLY_TOKENS, WORKING_TOKENS, Plan, to_score
+from workbench.widgets.playground.previews import previewable
 from workbench.widgets.playground.technique import TechniquePicker
-from workbench.widgets.store.versions import Version, VersionStore
+from workbench.widgets.store.versions import RunSettings, Version, VersionStore
 from workbench.widgets.views.trial import Trial
 from workbench.widgets.views.tuner import Tuner
 
@@ -39,7 +39,7 @@ class Playground(Panel):
     """`examples` is a table, a set's name or a file's path, and `demos` a separate pool of demonstrations.
 
     `models` are further models, for the grid and the judge. The other arguments are starting values. `task`
-    is `label`, `number`, `exact`, `f1`, `json`, `similarity` or `judge`, and is guessed from the targets.
+    names a row of `wb.tuning.TASKS`, such as `label`, `number` or `judge`, and is guessed from the targets.
     Each run is saved in `folder` (default: `playground` in WORKBENCH_HOME).
     """
 
@@ -65,16 +65,16 @@ class Playground(Panel):
         _check([*[model] * (model is not None), *others], task, labels, items=items, max_tokens=max_tokens)
         if not isinstance(rubric, str | None):
             raise wb.SetupError(f"rubric={rubric!r:.60} is not text. Say what a good answer does.")
-        task = task or ("judge" if rubric else None)
+        task = task or (guess_task((), rubric=True).name if rubric else None)
         given = data.given(examples, demos)
         self._corrected: tuple[Data, Data] | None = None
         self.data_picker = DataPicker(given, on_change=self._data_changed)
-        self.trial = Trial(self._single, lambda: self.solver)
+        self.trial = Trial(lambda: previewable(self._unjudged()), self._tried)
         self.model_picker = ModelPicker(model or wb.default_model(), self._model_changed, others)
         self.judge_picker = JudgePicker(self.model_picker, rubric, on_change=self._edited)
         self.technique = TechniquePicker(on_change=self._edited)
         self.task = field(
-            "Task", w.Dropdown(options=[(text, name) for name, text in TASKS.items()]), "grow", "task"
+            "Task", w.Dropdown(options=[(task.title, name) for name, task in TASKS.items()]), "grow", "task"
         )
         self.labels = field("Labels", w.Text(placeholder="yes, no"), "grow", "labels")
         self.max_tokens = field(
@@ -118,8 +118,8 @@ class Playground(Panel):
 
     @property
     def solver(self) -> Solver:
-        """The solver as edited, ready for `wb.evaluate`."""
-        return self._settings().solver(self.model_picker.model, self._data)
+        """The solver as edited, ready for `wb.evaluate`. For Auto-CoT, the model writes its examples now."""
+        return self._unjudged().solver()
 
     @property
     def examples(self) -> pd.DataFrame:
@@ -137,33 +137,44 @@ class Playground(Panel):
         chosen, held = self.data_picker.data, self._corrected
         return held[1] if held and held[0] is chosen else chosen
 
-    def _single(self) -> Previewable:
-        chosen = self._data
-        return self._settings().checked(chosen).single(self.model_picker.model, chosen.pool)
+    @property
+    def _task(self) -> Task:
+        return TASKS[self.task.value]
+
+    def _tried(self) -> Solver:
+        """It is built in the job, where Stop reaches any calls that this takes."""
+        plan = self._unjudged()
+        return lambda item: plan.solver()(item)
+
+    def _unjudged(self) -> Plan:
+        return Plan(self._settings(), self.model_picker.model, self._data)
 
     def _plan(self) -> Plan:
-        settings, model, chosen = self._settings(), self.model_picker.model, self._data
-        if settings.task != "judge":
-            return Plan(settings, model, chosen)
+        plan = self._unjudged()
+        if not self._task.judged:
+            return plan
         judge = self.judge_picker.judge
-        return Plan(replace(settings, rubric=judge.rubric, judge=describe(judge.model)), model, chosen, judge)
+        settings = plan.settings.edit(rubric=judge.rubric, judge=describe(judge.model))
+        return replace(plan, settings=settings, judge=judge.model)
 
-    def _settings(self) -> Settings:
-        chosen = self._data
-        return Settings(
-            self.editor.prompt,
+    def _settings(self) -> RunSettings:
+        chosen, editor = self._data, self.editor
+        return RunSettings(
             self.task.value,
-            self._labels(chosen) if self.task.value == "label" else (),
-            self.editor.shots.value,
-            self.editor.seed.value,
-            self.max_tokens.value,
-            min(self.items.value, len(tasks.to_score(chosen, self.editor.prompt, self.task.value))),
+            editor.prompt,
+            self._labels(chosen),
+            shots=editor.shots.value,
+            seed=editor.seed.value,
+            max_tokens=self.max_tokens.value,
+            items=min(self.items.value, len(to_score(chosen, editor.prompt, self._task))),
             **self.technique.options,
         )
 
     def _labels(self, chosen: Data) -> tuple[str, ...]:
+        if self._task.labels is None:
+            return ()
         typed = [] if self._has_labels else [text.strip() for text in self.labels.value.split(",")]
-        return tasks.labels_of([*chosen.targets, *self._callers_labels, *filter(None, typed)])
+        return self._task.labels([*chosen.targets, *self._callers_labels, *filter(None, typed)])
 
     @property
     def _callers_labels(self) -> tuple[str, ...]:
@@ -173,13 +184,14 @@ class Playground(Panel):
     @property
     def _has_labels(self) -> bool:
         """Whether the source's targets or the caller name enough labels, so that none need be typed."""
-        return len(tasks.labels_of([*self.data_picker.data.targets, *self._callers_labels])) > 1
+        named = self._task.labels or labels_of
+        return len(named([*self.data_picker.data.targets, *self._callers_labels])) > 1
 
     def _correct(self) -> None:
         """Apply the stored corrections to the chosen data."""
         self._corrected, chosen = None, self.data_picker.current
         with self.notice.catching():
-            self._corrected = (chosen, self.history.notes.applied(chosen)) if chosen else None
+            self._corrected = (chosen, chosen.with_corrections(self.history.notes)) if chosen else None
         self._summarise()
 
     def _summarise(self) -> None:
@@ -211,7 +223,7 @@ class Playground(Panel):
             self._estimate()
             return
         with self.muted():
-            self.task.value = task or ("label" if self._callers_labels else tasks.guess_task(chosen.targets))
+            self.task.value = task or guess_task(chosen.targets, labels=bool(self._callers_labels)).name
         self.editor.list_fields(chosen.items.columns)
         self._task_changed()
         self.trial.offer(rows_of(self._data.items.head(MOST_TO_BROWSE)))
@@ -222,14 +234,14 @@ class Playground(Panel):
 
     def _task_changed(self) -> None:
         """Suggest a prompt for the task and the model, unless the user has written one."""
-        chosen, task = self.data_picker.current, self.task.value
-        show(self.judge_picker, task == "judge")
-        show(self.labels, task == "label" and chosen is not None and not self._has_labels)
-        self.technique.offer(task, pd.DataFrame() if chosen is None else chosen.pool)
+        chosen, task = self.data_picker.current, self._task
+        show(self.judge_picker, task.judged)
+        show(self.labels, bool(task.labels) and chosen is not None and not self._has_labels)
+        self.technique.offer(task.name, pd.DataFrame() if chosen is None else chosen.pool)
         if chosen is not None and self.editor.holds(self._suggested):
             # A local model scores the labels and needs no list. Given one, a small model copies its first.
-            listed = () if self.model_picker.is_local else self._labels(chosen)
-            plain = tasks.starting_prompt(task, listed, chosen.targets, "context" in chosen.items)
+            listed = () if task.picks and self.model_picker.is_local else self._labels(chosen)
+            plain = task.starting_prompt(listed, chosen.targets, "context" in chosen.items)
             earlier = "Earlier turns: {history}\n" if "history" in chosen.items else ""
             self._suggested = plain.edit(template=earlier + plain.template)
             self.editor.load(self._suggested)
@@ -245,7 +257,7 @@ class Playground(Panel):
 
     def _make_room(self) -> None:
         """A chain or a program is longer than an answer."""
-        if self.technique.reasoning.value != "direct" and self.max_tokens.value == REPLY_TOKENS:
+        if TECHNIQUES[self.technique.reasoning.value].working and self.max_tokens.value == REPLY_TOKENS:
             self.max_tokens.value = WORKING_TOKENS
 
     @property
@@ -294,13 +306,13 @@ class Playground(Panel):
         self.editor.load(settings.prompt, settings.shots, settings.seed)
         with self.muted():
             self.technique.load(settings)
-        if settings.task == "judge":
+        if settings.kind.judged:
             self.judge_picker.rubric.value = settings.rubric
             self.judge_picker.refresh(settings.judge)
         self._edited()
         data_name = self.history.data_of(version)
         said = f"{version.name} is in the editor. It ran on {data_name}, with {version.model}."
-        missing = self.judge_picker.missing(settings.judge) if settings.task == "judge" else ""
+        missing = self.judge_picker.missing(settings.judge) if settings.kind.judged else ""
         return (f"{said} {missing}", "warning") if missing else (said, "quiet")
 
 

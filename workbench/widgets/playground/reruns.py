@@ -3,7 +3,7 @@
 import workbench as wb
 from workbench.widgets.core.model_picker import describe
 from workbench.widgets.playground import handouts
-from workbench.widgets.playground.tasks import Plan
+from workbench.widgets.playground.plan import Plan
 from workbench.widgets.store.versions import Version, items_key
 
 

@@ -6,9 +6,7 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.evaluation import stats
-from workbench.evaluation.judge import case
-from workbench.evaluation.run import Result
+from workbench.evaluation import Result, case, wilson
 from workbench.items import Row, cell_text, rows_of
 from workbench.widgets.core.parts import Part, field, row, say, show, styled
 from workbench.widgets.store.notes import Notes, Ratings, can_rate, scored_again
@@ -80,7 +78,7 @@ class Review(Part):
     def _count(self, ratings: Ratings) -> None:
         self._results.rate(ratings)
         run, version = self._results.run, self._version
-        text = rating_summary(run, ratings, version.settings.task == "judge") if run and version else ""
+        text = rating_summary(run, ratings, version.settings.kind.judged) if run and version else ""
         self.tally.value = say("rated", text) if text else ""
         show(self.tally, bool(text))
 
@@ -116,5 +114,5 @@ def rating_summary(run: wb.Run, ratings: Ratings, judged: bool) -> str:
     rated = f"You rated {good:,} good and {bad:,} bad"
     if judged:
         return f"{rated}. {wb.agreement(run, ratings)}"
-    low, high = stats.wilson(good, good + bad)
+    low, high = wilson(good, good + bad)
     return f"{rated}: {good / (good + bad):.0%} good (95% interval {low:.0%} to {high:.0%})."

@@ -8,9 +8,10 @@ import pandas as pd
 
 import workbench as wb
 from workbench import tuning
-from workbench.tuning.settings import MAX_VOTES, ORDERS, REASONING, SELECTORS, WORKING
+from workbench.tuning import MAX_VOTES, ORDERS, TASKS, TECHNIQUES
 from workbench.widgets.core.parts import Part, column, field, row, say, show
-from workbench.widgets.playground.tasks import Settings, solver_task
+
+CONTROLS = ("selector", "order", "calibrate", "votes")
 
 
 class TechniquePicker(Part):
@@ -18,37 +19,38 @@ class TechniquePicker(Part):
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         super().__init__("technique")
-        self.selector = field("Selector", w.Dropdown(options=_menu(SELECTORS)), "grow")
+        self.selector = field("Selector", w.Dropdown(), "grow")
         self.order = field("Order", w.Dropdown(options=_menu(ORDERS)), "grow")
-        self.reasoning = field("Reasoning", w.Dropdown(options=_menu(REASONING)), "grow")
+        self.reasoning = field("Reasoning", w.Dropdown(), "grow")
         self.calibrate = field("Calibration", w.Dropdown(options=[("Off", False), ("On", True)]), "grow")
         self.votes = field("Votes", w.BoundedIntText(1, min=1, max=MAX_VOTES), "number")
-        self._hint, self._task = w.HTML(), "label"
+        self._hint, self._task = w.HTML(), next(iter(TASKS))
         self._with_shots: tuple[str, ...] = ()
         controls = row(self.selector, self.order, self.reasoning, self.calibrate, self.votes)
         self.fold = w.Accordion([column(controls, self._hint)], titles=["Technique"])
         self.children = (self.fold, self.notice)
+        self.offer(self._task, pd.DataFrame())
         self.watch(on_change, *controls.children)
 
     @property
     def picks(self) -> bool:
         """Whether a label is picked directly, with no text to generate."""
-        return self._task == "label" and self.reasoning.value == "direct"
+        return tuning.Settings(self._task, wb.Prompt(), reasoning=self.reasoning.value).picks
 
     @property
     def options(self) -> dict[str, Any]:
         """The fields of `Settings` that are set here."""
-        return {
-            "selector": self.selector.value,
-            "order": self.order.value,
-            "reasoning": self.reasoning.value,
-            "calibrate": self.calibrate.value and self.picks,
-            "votes": 1 if self.picks else self.votes.value,
-        }
+        return {name: getattr(self, name).value for name in ("reasoning", *self._applying)}
+
+    @property
+    def _applying(self) -> list[str]:
+        if self.picks:
+            return [name for name in CONTROLS if name != "votes"]
+        return list(TECHNIQUES[self.reasoning.value].controls)
 
     def offer(self, task: str, pool: pd.DataFrame) -> None:
         """List what `task` supports. A model that cannot calibrate says so in the preview."""
-        self._task = solver_task(task)
+        self._task = task
         choices = tuning.choices(None, pool, self._task)
         self._with_shots = choices.with_shots
         with self.muted():
@@ -57,21 +59,23 @@ class TechniquePicker(Part):
                 control.options = _menu(menu)
                 control.value = kept
 
-    def load(self, settings: Settings | tuning.Settings) -> None:
+    def load(self, settings: tuning.Settings) -> None:
         """Set the controls, without calling `on_change`."""
         with self.muted():
-            for name in self.options:
+            for name in ("reasoning", *CONTROLS):
                 getattr(self, name).value = getattr(settings, name)
 
     def describe(self, shots: int) -> None:
         """Bring the title, the hint and the choice of controls up to date."""
-        show(self.calibrate, self.picks)
-        show(self.votes, not self.picks)
-        named = tuning.Settings(self._task, wb.Prompt(), shots=shots, **self.options).name
-        self.fold.titles = [f"Technique: {named}"]
-        method = self.reasoning.value
-        if method != "direct" and method not in self._with_shots:
-            hint = f"No demonstration has a {WORKING[method]} column to show, so keep Shots at 0."
+        for name in CONTROLS:
+            show(getattr(self, name), name in self._applying)
+        settings = tuning.Settings(self._task, wb.Prompt(), shots=shots, **self.options)
+        self.fold.titles = [f"Technique: {settings.name}"]
+        method = settings.method
+        if method.working and method.name not in self._with_shots:
+            hint = f"No demonstration has a {method.working} column to show, so keep Shots at 0."
+        elif own := method.hint or (settings.selection and settings.selection.hint):
+            hint = own
         elif not shots:
             hint = "The selector and the order apply to demonstrations: raise Shots to use them."
         elif self.picks:

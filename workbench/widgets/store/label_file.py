@@ -8,8 +8,7 @@ from typing import Any
 
 import workbench as wb
 from workbench import paths
-from workbench._storage.files import locked, replacing
-from workbench._storage.formats import Format, decoded
+from workbench._storage import Format, decoded, locked, replacing
 
 LABELS = Format("workbench labels", 1, "a file of labels", "Mend or move it, or pass another path.")
 

@@ -13,11 +13,9 @@ from typing import Any
 import pandas as pd
 
 import workbench as wb
-from workbench._storage.formats import check_version
-from workbench.evaluation import metrics, side_by_side
-from workbench.evaluation.run import Result, judge
+from workbench._storage import check_version
+from workbench.evaluation import METRICS, Result, result_of, side_by_side
 from workbench.items import Row, rows_of
-from workbench.widgets.core.data import Data
 
 FORMAT = 1
 SCHEMA = (
@@ -91,10 +89,6 @@ class Notes:
         """The names of the data that have corrections."""
         return {name for (name,) in self._read("SELECT DISTINCT data FROM targets")}
 
-    def applied(self, data: Data) -> Data:
-        (items, here), (pool, there) = (self.corrected(data.name, table) for table in (data.items, data.pool))
-        return replace(data, items=items, pool=pool, corrected=len(here) + len(there))
-
     def rescored(self, data: str, run: wb.Run) -> tuple[wb.Run, int]:
         """`run` against the corrected targets, and how many there are. This makes no call."""
         examples, changed = self.corrected(data, run.examples)
@@ -141,7 +135,7 @@ def scored_again(result: Result, row: Row, metric: str | None) -> Result:
     """A metric that needs a model cannot be asked here, so its item goes unscored until the next run."""
     if result.answer is None:
         return result
-    return judge(result.answer, row, metrics.METRICS.get(metric or ""), result.seconds)
+    return result_of(result.answer, row, METRICS.get(metric or ""), result.seconds)
 
 
 def by_ratings(run: wb.Run, ratings: Ratings) -> wb.Run:

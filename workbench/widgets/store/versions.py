@@ -15,16 +15,22 @@ import pandas as pd
 
 import workbench as wb
 from workbench import paths
-from workbench._arguments import check_choice
-from workbench._storage.files import replacing
-from workbench._storage.formats import DAMAGE, Format, decoded
-from workbench.evaluation.stored import load_table, save_table
-from workbench.routing import REFERENCE
-from workbench.widgets.playground.tasks import TASKS, Settings
+from workbench._storage import DAMAGE, Format, decoded, replacing
+from workbench.evaluation import load_table, save_table
+from workbench.tuning import Settings
 from workbench.widgets.store.notes import Notes
-from workbench.widgets.views.troubles import Troubles
+from workbench.widgets.store.troubles import Troubles
 
 VERSION = Format("workbench playground version", 3, "a saved version", "Restore its folder, or delete it.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Settings):
+    """A solver's settings, with the number of `items` to run it on, and any `judge`'s name and `rubric`."""
+
+    items: int
+    rubric: str = ""
+    judge: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +42,7 @@ class Version:
     """
 
     folder: Path
-    settings: Settings
+    settings: RunSettings
     model: str
     data: str
     items_key: str
@@ -76,9 +82,9 @@ class Version:
         """The run's rows, with the targets as they are corrected now."""
         saved = self.run.examples
         rows, changed = Notes(self.folder.parent).corrected(self.data, saved)
-        if changed and self.settings.task == "similarity" and "target" in saved:
-            from_target = saved[REFERENCE] == saved["target"].astype(str).str.strip()
-            return rows.assign(**{REFERENCE: saved[REFERENCE].mask(from_target, rows["target"])})
+        if changed and (reference := self.settings.kind.reference) and "target" in saved:
+            from_target = saved[reference] == saved["target"].astype(str).str.strip()
+            return rows.assign(**{reference: saved[reference].mask(from_target, rows["target"])})
         return rows
 
     @cached_property
@@ -99,7 +105,7 @@ class VersionStore:
 
     def save(
         self,
-        settings: Settings,
+        settings: RunSettings,
         model: str,
         data: str,
         run: wb.Run,
@@ -186,7 +192,5 @@ def load_version(folder: str | Path) -> Version:
         written = run.stat().st_mtime_ns  # a version is nothing without its run
         tally = {} if "troubles" in stored else _tally_of_file(run, written)
         version = decoded(Version, stored | tally | {"folder": path.parent})
-        check_choice("task", version.settings.task, TASKS)
-        version.settings.technique  # noqa: B018 (making it checks its fields)
         datetime.fromisoformat(version.saved)
         return version

@@ -4,9 +4,8 @@ import re
 from difflib import SequenceMatcher
 
 from workbench import _html
-from workbench.tuning.settings import ORDERS, REASONING, SELECTORS
+from workbench.tuning import ORDERS, TECHNIQUES
 from workbench.widgets.core.parts import div, say
-from workbench.widgets.playground.tasks import TASKS
 from workbench.widgets.store.versions import Version
 
 MOST_WORDS = 4000
@@ -58,15 +57,15 @@ def _knobs(version: Version) -> dict[str, object]:
     return {
         "Shots": settings.shots,
         "Seed": settings.seed,
-        "Selector": SELECTORS[settings.selector],
+        "Selector": TECHNIQUES[settings.selector].title,
         "Order": ORDERS[settings.order],
-        "Reasoning": REASONING[settings.reasoning],
+        "Reasoning": settings.method.title,
         "Calibration": "On" if settings.calibrate else "Off",
         "Votes": settings.votes,
         "Judge": settings.judge or "none",
         "Send as": settings.prompt.format,
         "Separator": repr(settings.prompt.separator),
-        "Task": TASKS[settings.task],
+        "Task": settings.kind.title,
         "Labels": ", ".join(settings.labels) or "none",
         "Reply tokens": settings.max_tokens,
         "Items": settings.items,

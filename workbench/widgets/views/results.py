@@ -12,9 +12,9 @@ from workbench.items import cell_text, rows_of
 from workbench.widgets.core.browser import Table
 from workbench.widgets.core.parts import Part, column, div, field, row, say, show, styled
 from workbench.widgets.store.notes import by_ratings
+from workbench.widgets.store.troubles import Troubles
 from workbench.widgets.views.answer_view import AnswerView
 from workbench.widgets.views.confusion_view import ConfusionView
-from workbench.widgets.views.troubles import Troubles
 
 ALL = "all"
 RATED = {True: "good", False: "bad", None: ""}

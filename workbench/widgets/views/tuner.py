@@ -102,4 +102,4 @@ class Tuner(Part):
 
 
 def _board(trials: pd.DataFrame) -> str:
-    return board_view(trials, percent=trials["settings"].iloc[0].task not in ("f1", "json"))
+    return board_view(trials, percent=trials["settings"].iloc[0].kind.percent)

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 
 import workbench as wb
-from workbench.widgets.core.parts import count
 
 
 @dataclass(frozen=True)
@@ -40,17 +39,21 @@ class Troubles:
 
     @property
     def about_failures(self) -> str:
-        return f"{count(self.failed, 'item')} failed: {self.cause}" if self.failed else ""
+        return f"{_items(self.failed)} failed: {self.cause}" if self.failed else ""
 
     @property
     def about_cuts(self) -> str:
         if not self.cut:
             return ""
         return (
-            f"The reply to {count(self.cut, 'item')} was cut short, and a cut reply counts as no answer. "
+            f"The reply to {_items(self.cut)} was cut short, and a cut reply counts as no answer. "
             "Raise max_tokens, or ask for less."
         )
 
     @property
     def sentences(self) -> list[str]:
         return [sentence for sentence in (self.about_failures, self.about_cuts) if sentence]
+
+
+def _items(number: int) -> str:
+    return "1 item" if number == 1 else f"{number:,} items"
