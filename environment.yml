@@ -24,6 +24,7 @@ dependencies:
       - ipykernel==7.4.0
       - ipywidgets==8.1.9
       - json-repair==0.64.11
+      - jsonschema==4.26.0
       - jupyterlab==4.6.7
       - lxml==6.1.3
       - mammoth==1.13.1
@@ -41,6 +42,7 @@ dependencies:
       - pypdf==7.4.2
       - python-calamine==0.11.0
       - python-pptx==1.0.2
+      - referencing==0.37.0
       - regex==2026.12.28
       - scikit-learn==1.10.0
       - sentence-transformers==6.3.0

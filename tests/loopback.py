@@ -37,7 +37,7 @@ def chat(request, content, finish="stop", *, usage=None, logprobs=False, pieces=
     `about` adds fields beside the choices, such as `model`.
     """
     pieces = words(content or "") if pieces is None else pieces
-    given = sum(len(turn["content"].split()) for turn in request.body["messages"])
+    given = sum(len((turn["content"] or "").split()) for turn in request.body["messages"])
     counts = {"prompt_tokens": given, "completion_tokens": len(pieces), **(usage or {})}
     tail = {"system_fingerprint": "fp_loopback", "usage": None if usage is False else counts, **(about or {})}
 

@@ -33,10 +33,10 @@ class Scripted(Model):
         return self.limit
 
     def can(self, ability):
-        return self.chat if ability == "chat" else self.scorer is not None
+        return self.scorer is not None if ability == "score" else self.chat
 
-    def count_tokens(self, prompt):
-        return len(as_text(prompt).split())
+    def count_tokens(self, prompt, tools=()):
+        return len(as_text(prompt).split()) + sum(len(str(tool).split()) for tool in tools)
 
     def _usd(self, tokens):
         return None if self.price is None else self.price * tokens

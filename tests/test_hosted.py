@@ -7,7 +7,8 @@ import pytest
 from loopback import Loopback, Response, chat, echo, error
 
 import workbench as wb
-from workbench.models.hosted.model import DROPPED, ESTIMATED
+from workbench.models.hosted.cuts import DROPPED
+from workbench.models.hosted.model import ESTIMATED
 
 QA = wb.Prompt("Q: {input}\nA: {target}")
 PREFILLED = [{"role": "user", "content": "Name it."}, {"role": "assistant", "content": "Label:"}]

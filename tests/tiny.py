@@ -3,6 +3,8 @@
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from workbench.models.local import requests
+
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SIZES = {
     "hidden_size": 32,
@@ -25,6 +27,17 @@ def tiny(folder, kind="llama", seed=0, dtype=torch.float32, **settings):
     AutoModelForCausalLM.from_config(config).to(dtype).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def make_write(monkeypatch, model, text):
+    """Make a model write `text` and end, whatever its weights say."""
+    ids, take = [*model._tokenizer._ids(text), model._tokenizer.end_token], requests.Generation.take
+
+    def forced(self, logits):
+        take(self, torch.zeros_like(logits).index_fill(0, torch.tensor(ids[len(self.tokens)]), 9))
+
+    monkeypatch.setattr(requests.Generation, "take", forced)
+    return model
 
 
 class Oracle:

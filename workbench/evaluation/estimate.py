@@ -6,6 +6,7 @@ length that it allows. A blank states no answer, so a method of several steps go
 
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ from workbench.models.calls import Completion, Reply, Score, Text
 from workbench.models.costs import Cost, price_text
 from workbench.models.hosted.prices import Usage
 from workbench.models.rehearsing import NOT_RUN
+from workbench.models.tool_use.offers import ToolLike
 from workbench.solvers import Answer, Solver, solve
 
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
@@ -126,18 +128,18 @@ class Rehearsal:
 
 
 def _worst(model: Model, prompt: Text, parameters: dict[str, Any], rough: bool) -> Cost:
-    def count(text: Text) -> int:
-        return Model.count_tokens(model, text) if rough else model.count_tokens(text)
+    def count(text: Text, tools: Sequence[ToolLike] = ()) -> int:
+        return Model.count_tokens(model, text, tools) if rough else model.count_tokens(text, tools)
 
-    endings = parameters.get("continuations", ())
+    endings, tools = parameters.get("continuations", ()), parameters.get("tools", ())
     if not isinstance(model, OpenAIModel):
-        tokens = count(prompt) + parameters.get("max_tokens", 0) + sum(map(count, endings))
+        tokens = count(prompt, tools) + parameters.get("max_tokens", 0) + sum(map(count, endings))
         return Cost(1, tokens, 0.0 if isinstance(model, LocalModel) else None)
     if endings:  # a server reads the prompt again for each
         usage = Usage(sum(count(prompt) + count(ending) for ending in endings), len(endings))
     else:
         to_reason = model._reasoning_tokens * model._dialect.reasons
-        usage = Usage(count(model.render(prompt)), parameters["max_tokens"] + to_reason)
+        usage = Usage(count(model.render(prompt), tools), parameters["max_tokens"] + to_reason)
     return Cost(1, usage.prompt + usage.completion, model._usd(usage))
 
 

@@ -9,6 +9,7 @@ from workbench.models.hosted import OpenAIModel
 from workbench.models.local import LocalModel
 from workbench.models.scope import job
 from workbench.models.spending import budget
+from workbench.models.tool_use.turns import ToolCall
 
 __all__ = [
     "Call",
@@ -20,6 +21,7 @@ __all__ = [
     "OpenAIEmbedder",
     "OpenAIModel",
     "Score",
+    "ToolCall",
     "budget",
     "default_model",
     "job",

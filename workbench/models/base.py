@@ -1,5 +1,6 @@
 """The model boundary. Caching, merging of identical calls, stopping and history happen here, once."""
 
+import json
 import queue
 import threading
 import time
@@ -15,16 +16,28 @@ from typing import Any, Literal, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from workbench import thoughts
-from workbench.errors import ModelError, PromptTooLong, SetupError
-from workbench.models import cache, calls, reading, scope
+from workbench.errors import PromptTooLong, SetupError
+from workbench.models import cache, calls, reading, schemas, scope
 from workbench.models.calls import Call, Completion, Reply, Sampling, Score, Text, TextLike
+from workbench.models.tool_use import offers
+from workbench.models.tool_use.offers import ToolLike
 
 T = TypeVar("T")
-Ability = Literal["chat", "score"]
+Ability = Literal["chat", "score", "tools"]
 Source = Literal["live", "cache", "recording"]
 
 HISTORY = 200
 MAX_SAMPLES = 10_000
+REPLY_TOKENS, JSON_TOKENS = 64, 512
+"""`max_tokens`, unless it is given. Half a record or half a tool call is of no use, so those get more."""
+
+_SMALL = 'Use wb.LocalModel("HuggingFaceTB/SmolLM2-360M-Instruct"), or a chat model served by vLLM.'
+_LACKS = {
+    "score": f"cannot give the log-probability of a text, which this needs. {_SMALL}",
+    "chat": f"cannot take chat messages, which this needs. {_SMALL}",
+    "tools": "has no format for tool calls that workbench can read. "
+    'Use wb.LocalModel("ibm-granite/granite-4.0-350m"), or wb.agents.react, which needs none.',
+}
 
 _in_flight: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
 _in_flight_lock = threading.Lock()
@@ -57,7 +70,7 @@ class Model(ABC):
 
     @abstractmethod
     def can(self, ability: Ability) -> bool:
-        """Whether the model takes `chat` messages, or can `score` a given continuation."""
+        """Whether the model takes `chat` messages, calls `tools`, or can `score` a given continuation."""
 
     @property
     @abstractmethod
@@ -76,10 +89,11 @@ class Model(ABC):
     exact_counts = False
     """Whether `count_tokens` uses the model's own tokenizer. If not, it is an estimate."""
 
-    def count_tokens(self, prompt: TextLike) -> int:
-        return len(calls.as_text(calls.checked(prompt)).encode(errors="replace")) // 4 + 1
+    def count_tokens(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> int:
+        offered = json.dumps(offers.checked(tools)) if tools else ""
+        return len((calls.as_text(calls.checked(prompt)) + offered).encode(errors="replace")) // 4 + 1
 
-    def render(self, prompt: TextLike) -> Text:
+    def render(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> Text:
         """The prompt as the model will receive it. This makes no call."""
         return calls.checked(prompt)
 
@@ -92,7 +106,7 @@ class Model(ABC):
     def generate(
         self,
         prompt: TextLike,
-        max_tokens: int = 64,
+        max_tokens: int | None = None,
         temperature: float = 0.0,
         stop: str | Sequence[str] = (),
         n: int = 1,
@@ -101,11 +115,31 @@ class Model(ABC):
         top_p: float | None = None,
         top_k: int | None = None,
         top_logprobs: int = 0,
+        schema: object = None,
+        tools: Sequence[ToolLike] | None = None,
     ) -> list[Completion]:
-        """Draw `n` samples, each its own call. A text ends before the first of the `stop` strings."""
+        """Draw `n` samples, each its own call. A text ends before the first of the `stop` strings.
+
+        Under a `schema` (a pydantic model or a JSON Schema), a reply whose `finish_reason` is `stop` fits.
+        `tools` are functions, tools or OpenAI's dicts. A reply has the model's `tool_calls`, and none is run.
+        `max_tokens` is 64 unless it is given, or 512 with either of those.
+        """
         if not 1 <= n <= MAX_SAMPLES:
             raise SetupError(f"n={n!r} is not valid: it must be from 1 to {MAX_SAMPLES:,}.")
-        text = calls.checked(prompt)
+        text, offered = calls.checked(prompt), offers.checked(tools)
+        shape = None if schema is None else schemas.checked(schema)
+        is_structured = shape is not None or bool(offered)
+        if (
+            is_structured
+            and isinstance(text, list)
+            and text[-1]["role"] == "assistant"
+            and text[-1]["content"]
+        ):
+            raise SetupError("With schema= or tools=, the model begins its own reply. Leave out the prefill.")
+        if offered:
+            self.require("tools")
+        if max_tokens is None:
+            max_tokens = JSON_TOKENS if is_structured else REPLY_TOKENS
         stops = (stop,) if isinstance(stop, str) else tuple(stop or ())
         first = 0
         if drawn := scope.current().sample:
@@ -122,15 +156,26 @@ class Model(ABC):
                 None if top_p is None else float(top_p),
                 None if top_k is None else int(top_k),
                 int(top_logprobs),
+                shape,
+                offered,
             )
-            call = self._call(text, sampling.to_json(), lambda: _read(self._generate(text, sampling), stops))
-            completion = cast(Completion, call.completion)
-            if call.source != "live" and (on_text := scope.current().on_text):
-                on_text(completion.text)
-            return completion
+            return self._sample(text, sampling)
 
         with scope.changed(on_text=scope.current().on_text if n == 1 else None):
             return scope.together(sample, range(first, first + n))
+
+    def _sample(self, prompt: Text, sampling: Sampling) -> Completion:
+        on_text = scope.current().on_text
+        stream = reading.Stream(on_text, bool(sampling.tools)) if on_text else None
+
+        def compute() -> Reply:
+            with scope.changed(on_text=stream.add if stream else None):
+                return reading.read(self._generate(prompt, sampling), prompt, sampling)
+
+        completion = cast(Completion, self._call(prompt, sampling.to_json(), compute).completion)
+        if stream:
+            stream.end(completion.text)
+        return completion
 
     def stream(self, prompt: TextLike, **options: Any) -> Iterator[str]:
         """Yield one sample in pieces, with the options of `generate`. Leaving the loop stops the model."""
@@ -164,20 +209,16 @@ class Model(ABC):
     def require(self, ability: Ability) -> None:
         """Refuse, naming a model that would do, unless this one has `ability`."""
         if not self.can(ability):
-            need = {"score": "give the log-probability of a text", "chat": "take chat messages"}[ability]
-            raise SetupError(
-                f"{self.name} cannot {need}, which this needs. "
-                'Use wb.LocalModel("HuggingFaceTB/SmolLM2-360M-Instruct"), or a chat model served by vLLM.'
-            )
+            raise SetupError(f"{self.name} {_LACKS[ability]}")
 
-    def fits(self, prompt: TextLike, room: int = 0) -> bool:
-        """Whether `prompt` leaves `room` tokens of the context free."""
-        text, context = calls.checked(prompt), self.context
+    def fits(self, prompt: TextLike, room: int = 0, tools: Sequence[ToolLike] = ()) -> bool:
+        """Whether `prompt`, with any `tools`, leaves `room` tokens of the context free."""
+        text, context, offered = calls.checked(prompt), self.context, offers.checked(tools)
         if len(calls.as_text(text)) > calls.MAX_CHARACTERS:
             return False
-        if context is None or calls.most_tokens(text) + room <= context:
+        if context is None or calls.most_tokens(text, offered) + room <= context:
             return True
-        return self.count_tokens(text) + room <= context
+        return self.count_tokens(text, offered) + room <= context
 
     def history(self, n: int = 1) -> list[Call]:
         """The last `n` calls (200 are kept), oldest first, exactly as sent and received."""
@@ -190,6 +231,9 @@ class Model(ABC):
                 f"The prompt has {size:,} characters, and the limit is {calls.MAX_CHARACTERS:,}. Shorten it."
             )
         rehearse = scope.current().rehearse
+        # A key sorts what it holds, but the order of a schema's fields changes a reply.
+        ordered = [json.dumps(parameters[name]) for name in ("schema", "tools") if name in parameters]
+        question = [prompt, parameters, *ordered]
 
         def log(reply: dict[str, Any], **outcome: Any) -> Call:
             request = {"model": self.name, "prompt": prompt, "parameters": parameters}
@@ -201,11 +245,11 @@ class Model(ABC):
             return call
 
         if rehearse is not None:
-            key = cache.key_of(self._identity, [prompt, parameters])
+            key = cache.key_of(self._identity, question)
             return log(rehearse(self, key, prompt, parameters))
         try:
             reply, source = self._remember(
-                [prompt, parameters], lambda: _dated(compute).to_json(), partial(self._reusable, prompt)
+                question, lambda: _dated(compute).to_json(), partial(self._reusable, prompt)
             )
         except Exception as error:
             log(Reply().to_json(), error=str(error))
@@ -222,7 +266,7 @@ class Model(ABC):
         if made := reply.completion:
             # An undated reply is of format 1, which took a thought for the text.
             has_thought = reply.made is None and thoughts.has_thought(made.text)
-            if has_thought or made.finish_reason not in ("stop", "length"):
+            if has_thought or made.finish_reason not in calls.FINISHES:
                 return False
         return self._stands(reply, prompt, source)
 
@@ -246,16 +290,6 @@ class Model(ABC):
             if (isinstance(question, str) or scope.current().rehearse is None) and reusable(value, "live"):
                 cache.store(key, value)
             return value, "live"
-
-
-def _read(reply: Reply, stop: Sequence[str]) -> Reply:
-    """`reply` with any thought set aside, whatever kind of model gave it."""
-    made = cast(Completion, reply.completion)
-    if made.finish_reason not in ("stop", "length", "refusal"):
-        raise ModelError(f"The reply ended unfinished, with the reason {made.finish_reason!r}. Run again.")
-    if made.thought or not thoughts.has_thought(made.text):
-        return reply
-    return replace(reply, completion=reading.finished(made, stop))
 
 
 def _dated(compute: Callable[[], Reply]) -> Reply:

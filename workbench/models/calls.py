@@ -1,19 +1,24 @@
 """What goes to a model and what comes back, as frozen records."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from workbench import _html
-from workbench.errors import SetupError
+from workbench.errors import Rejected, SetupError
 from workbench.models.costs import price_text
+from workbench.models.tool_use import turns
+from workbench.models.tool_use.turns import ToolCall
 
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
 Text = str | Messages
 """Raw text, or chat messages. A last message from the assistant is a prefill: the reply continues it."""
-TextLike = str | Sequence[Mapping[str, str]]
+TextLike = str | Sequence[Mapping[str, Any]]
 
-ROLES = ("system", "developer", "user", "assistant")
+ROLES = ("system", "developer", "user", "assistant", "tool")
+FINISHES = ("stop", "length", "tool_calls", "invalid")
+"""The ends of a reply that is worth storing."""
 MAX_CHARACTERS = 10_000_000
 SOURCES = {"live": "live", "cache": "from the cache", "recording": "recorded reply"}
 
@@ -30,13 +35,14 @@ def checked(prompt: TextLike) -> Text:
         if not (
             isinstance(message, Mapping)
             and message.get("role") in ROLES
-            and isinstance(message.get("content"), str)
+            and isinstance(content := message.get("content"), str | None)
+            and (content is not None or message.get("tool_calls"))
         ):
             raise SetupError(
                 f"{message!r:.80} is not a chat message. Write {{'role': 'user', 'content': 'some text'}}, "
                 f"with a role from: {', '.join(ROLES)}."
             )
-    return [{"role": message["role"], "content": message["content"]} for message in prompt]
+    return turns.checked(prompt)
 
 
 def as_text(prompt: Text) -> str:
@@ -48,13 +54,37 @@ def as_text(prompt: Text) -> str:
     """
     if isinstance(prompt, str):
         return prompt
-    return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in prompt)
+    return "\n\n".join(f"[{message['role']}]\n{_said(message)}" for message in prompt)
 
 
-def most_tokens(prompt: Text) -> int:
+def _said(message: dict[str, Any]) -> str:
+    calls = ("{name}({arguments})".format(**call["function"]) for call in message.get("tool_calls", ()))
+    return "\n".join(filter(None, [message["content"], *calls]))
+
+
+def without_system(messages: Messages) -> Messages:
+    """For a model that has no system turn: such a message opens the user's next turn.
+
+    >>> without_system([{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}])
+    [{'role': 'user', 'content': 'Be brief.\\n\\nHi'}]
+    """
+    kept: Messages = []
+    joins = False
+    for message in messages:
+        is_system = message["role"] in ("system", "developer")
+        turn = message | {"role": "user"} if is_system else message
+        if (joins or is_system) and kept and kept[-1]["role"] == turn["role"] == "user":
+            turn = turn | {"content": "\n\n".join(filter(None, [kept.pop()["content"], turn["content"]]))}
+        kept.append(turn)
+        joins = is_system
+    return kept
+
+
+def most_tokens(prompt: Text, tools: Sequence[object] = ()) -> int:
     """An upper bound that needs no tokenizer: one token a byte, and room for a chat template's own text."""
-    turns = 1 if isinstance(prompt, str) else len(prompt)
-    return len(as_text(prompt).encode(errors="replace")) + 16 * turns + 128
+    count = 1 if isinstance(prompt, str) else sum(1 + 2 * len(one.get("tool_calls", ())) for one in prompt)
+    offered = len(json.dumps(tools)) + 256 if tools else 0
+    return len(as_text(prompt).encode(errors="replace")) + 16 * count + 128 + offered
 
 
 def cut(text: str, stop: Sequence[str]) -> tuple[str, bool]:
@@ -71,7 +101,7 @@ def cut(text: str, stop: Sequence[str]) -> tuple[str, bool]:
 class Sampling:
     """How to draw one sample. `index` tells apart the samples of one prompt.
 
-    `schema` is a checked JSON Schema, which the reply after any thought must fit.
+    `schema` is a checked JSON Schema, which the reply after any thought must fit. `tools` are on offer.
     """
 
     max_tokens: int = 64
@@ -83,6 +113,7 @@ class Sampling:
     top_k: int | None = None
     top_logprobs: int = 0
     schema: dict[str, Any] | None = None
+    tools: tuple[dict[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
         rules = {
@@ -96,18 +127,27 @@ class Sampling:
         for name, (holds, rule) in rules.items():
             if not holds:
                 raise SetupError(f"{name}={getattr(self, name)!r} is not valid: it must be {rule}.")
+        if self.schema is not None and self.stop:
+            raise SetupError("A stop string could cut JSON in half. With schema=, leave out stop=.")
+        if self.schema is not None and self.tools:
+            raise SetupError(
+                "A reply that must fit a schema cannot call a tool. "
+                "Pass tools= until the model has its results, and then schema= in a last call."
+            )
 
     def to_json(self) -> dict[str, Any]:
         """A call's parameters, as its cache key and a saved run hold them."""
-        parameters = asdict(self) | {"stop": list(self.stop)}
-        if self.schema is None:
-            del parameters["schema"]
-        return parameters
+        parameters = asdict(self) | {"stop": list(self.stop), "tools": list(self.tools) or None}
+        unset = [name for name in ("schema", "tools") if parameters[name] is None]
+        return {name: value for name, value in parameters.items() if name not in unset}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Completion:
-    """One sample. `finish_reason` is `stop`, `length` (cut short by `max_tokens`) or `refusal`.
+    """One sample. Its `finish_reason` is `stop` for a whole answer, and otherwise one of these:
+
+    `tool_calls`: it asks for tools. `length`: it ran out of tokens. `refusal`: the model or a filter said no.
+    `invalid`: it does not fit the schema, and `misfit` says where.
 
     If `top_logprobs` were asked for and given, they hold the likeliest choices at each of `tokens`.
     `thought` is the reasoning that came before the reply. It is no part of `text` or `tokens`.
@@ -115,9 +155,43 @@ class Completion:
 
     text: str
     finish_reason: str = "stop"
-    tokens: tuple[str, ...] = field(default=(), repr=False)
-    top_logprobs: tuple[dict[str, float], ...] = field(default=(), repr=False)
-    thought: str = field(default="", repr=False)
+    tokens: tuple[str, ...] = ()
+    top_logprobs: tuple[dict[str, float], ...] = ()
+    thought: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    misfit: str = ""
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """This reply as the next turn of a conversation, without its thought."""
+        calls = {"tool_calls": [call.as_sent() for call in self.tool_calls]} if self.tool_calls else {}
+        return {"role": "assistant", "content": self.text} | calls
+
+    @property
+    def ended_in_thought(self) -> bool:
+        answered = self.text.strip() or self.tool_calls or self.finish_reason == "refusal"
+        return bool(self.thought) and not answered
+
+    def json(self) -> Any:
+        """The value of a reply that was made under a schema. One that does not fit raises `Rejected`."""
+        reasons = {
+            "invalid": f"it does not fit the schema: {self.misfit}",
+            "length": "it was cut short. Raise "
+            + ("reasoning_tokens" if self.ended_in_thought else "max_tokens"),
+            "refusal": "the model refused",
+            "tool_calls": "it asks for a tool",
+        }
+        if self.finish_reason in reasons:
+            raise Rejected(f"The reply has no value, since {reasons[self.finish_reason]}.")
+        try:
+            return json.loads(self.text)
+        except ValueError:
+            raise Rejected(f"The reply {self.text!r:.60} is not JSON. Pass schema= to generate.") from None
+
+    def __repr__(self) -> str:
+        more = {"tool_calls": self.tool_calls, "misfit": self.misfit}
+        shown = "".join(f", {name}={value!r}" for name, value in more.items() if value)
+        return f"Completion(text={self.text!r}, finish_reason={self.finish_reason!r}{shown})"
 
 
 @dataclass(frozen=True)
@@ -155,16 +229,20 @@ class Reply:
         return self.prompt_tokens + self.completion_tokens
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        stored = asdict(self)
+        for name in ("tool_calls", "misfit") if self.completion else ():
+            if not stored["completion"][name]:
+                del stored["completion"][name]
+        return stored
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         fields = {**stored, "notes": tuple(stored["notes"])}
         fields["scores"] = tuple(Score(s["logprob"], tuple(s["token_logprobs"])) for s in stored["scores"])
         if made := stored["completion"]:
-            fields["completion"] = Completion(
-                **made | {"tokens": tuple(made["tokens"]), "top_logprobs": tuple(made["top_logprobs"])}
-            )
+            lists = {name: tuple(made[name]) for name in ("tokens", "top_logprobs")}
+            lists["tool_calls"] = tuple(ToolCall(**call) for call in made.get("tool_calls", ()))
+            fields["completion"] = Completion(**made | lists)
         return cls(**fields)
 
 
@@ -185,13 +263,25 @@ class Call(Reply):
 
     @property
     def reply_text(self) -> str:
-        """The text generated, the score of each continuation, or the error."""
+        """The text generated with any tool calls, the score of each continuation, or the error."""
         if self.error is not None:
             return self.error
-        if self.completion is not None:
-            return self.completion.text
+        if made := self.completion:
+            calls = (f"{call}  # {call.error}" if call.error else str(call) for call in made.tool_calls)
+            return "\n".join(filter(None, [made.text, *calls]))
         pairs = zip(self.parameters["continuations"], self.scores, strict=True)
         return "\n".join(f"{score.logprob:8.3f}  {text!r}" for text, score in pairs)
+
+    @property
+    def asides(self) -> dict[str, str]:
+        """What a view folds away, by its title: the tools on offer, the schema and the thought."""
+        given = {name.title(): self.parameters.get(name) for name in ("tools", "schema")}
+        texts = {
+            title: json.dumps(part, indent=2, ensure_ascii=False) for title, part in given.items() if part
+        }
+        return texts | (
+            {"Thought": self.completion.thought} if self.completion and self.completion.thought else {}
+        )
 
     def __repr__(self) -> str:
         return f"Call({self.model}, {self.source}: …{self.prompt_text[-40:]!r} → {self.reply_text[:60]!r})"
@@ -208,11 +298,10 @@ class Call(Reply):
             title = f"Exact reply (finish reason: {self.completion.finish_reason})"
         else:
             title = "Failed" if self.error is not None else "Log-probability of each continuation"
-        thought = self.completion.thought if self.completion else ""
         return _html.div(
             "stack",
             _html.block(self.prompt_text, "Exact prompt", "sent"),
-            _html.folded("Thought", _html.block(thought)) if thought else "",
+            *(_html.folded(name, _html.block(text)) for name, text in self.asides.items()),
             _html.block(self.reply_text, title),
             _html.quiet(" · ".join(facts)),
         )

@@ -4,17 +4,16 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Mapping
 from contextlib import suppress
 from inspect import Parameter
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 from workbench.errors import SetupError
+from workbench.models.tool_use.signatures import Parameters, type_of
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-Parameters = Mapping[str, Parameter]
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 _FENCE = re.compile(r"\s*```\w*\n(.*?)\n?```", re.DOTALL)
@@ -40,7 +39,7 @@ def converter(parameter: Parameter) -> "TypeAdapter[Any]":
     """What turns a written value into the parameter's type. One without a type takes text."""
     from pydantic import ConfigDict, PydanticUserError, TypeAdapter
 
-    kind: Any = str if parameter.annotation is Parameter.empty else parameter.annotation
+    kind = type_of(parameter)
     try:
         return TypeAdapter(tuple[kind], config=ConfigDict(coerce_numbers_to_str=True))
     except PydanticUserError:

@@ -14,7 +14,8 @@ from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.models import scope
 from workbench.models.rehearsing import not_run, rehearsing
-from workbench.tools.arguments import Parameters, converter, read_arguments
+from workbench.models.tool_use.signatures import Parameters, described, has_field, unwrapped
+from workbench.tools.arguments import converter, read_arguments
 
 TIMEOUT = 30.0
 LONGEST_OBSERVATION = 10_000
@@ -119,24 +120,11 @@ def tool(
     if isinstance(function, Tool):
         name, description = name or function.name, description or function.description
         return replace(function, name=name, description=description, timeout=timeout)
-    if not callable(function):
-        raise SetupError(f"{function!r:.60} is not a function. Pass one made with def.")
-    inner = function.func if isinstance(function, partial) else function
-    name = name or getattr(inner, "__name__", "")
-    if not name or name == "<lambda>":
-        raise SetupError('This function has no name for a model to call it by. Pass name="…".')
-    description = description or " ".join((inspect.getdoc(inner) or "").split("\n\n")[0].split())
-    if not description:
-        raise SetupError(f'Nothing tells a model what {name} does. Add a docstring, or pass description="…".')
-    try:
-        declared = inspect.signature(function, eval_str=True).parameters.values()
-    except (NameError, ValueError) as error:
-        raise SetupError(f"Cannot read the parameters of {name}: {error}. Wrap it in a typed def.") from None
-    parameters = {one.name: one for one in declared if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
-    if any(map(_has_field, parameters.values())):
+    name, description, parameters = described(function, name, description)
+    if any(map(has_field, parameters.values())):
         from pydantic import ConfigDict, validate_call
 
-        routine = function if inspect.isroutine(inner) else function.__call__  # type: ignore[operator]
+        routine = function if inspect.isroutine(unwrapped(function)) else function.__call__  # type: ignore[operator]
         function = validate_call(config=ConfigDict(validate_by_name=True))(routine)
         parameters = {name: _without_field(one) for name, one in parameters.items()}
     for parameter in parameters.values():
@@ -145,13 +133,8 @@ def tool(
     return Tool(name, description, parameters, function, timeout)
 
 
-def _has_field(parameter: inspect.Parameter) -> bool:
-    """Whether its default is a pydantic `Field`, which only describes the real one."""
-    return any(kind.__name__ == "FieldInfo" for kind in type(parameter.default).__mro__)
-
-
 def _without_field(parameter: inspect.Parameter) -> inspect.Parameter:
-    if not _has_field(parameter):
+    if not has_field(parameter):
         return parameter
     field = parameter.default
     default = parameter.empty if field.is_required() else field.get_default(call_default_factory=True)

@@ -54,6 +54,7 @@ def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
         settings.method.left_out: bool(settings.method.left_out),
         "Reading the number out of the reply.": settings.kind.numeric and settings.reasoning == DIRECT,
         f"The model. Serve it at {LOCAL_SERVER}, as vLLM does.": "base_url" not in origin,
+        f"think={origin.get('think')}, which each server takes in its own way.": "think" in origin,
         f"What may hold a key: {origin.get('withheld')!r}.": "withheld" in origin,
         "The seed, which has no effect at temperature 0.": True,
     }

@@ -12,9 +12,9 @@ from workbench.models.hosted.endpoint import OPENAI
 Origin = dict[str, Any]
 
 _KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "LocalModel": (LocalModel, ("revision", "dtype", "reasoning_tokens")),
+    "LocalModel": (LocalModel, ("revision", "dtype", "think", "reasoning_tokens")),
     "LocalEmbedder": (LocalEmbedder, ("revision", "prompts")),
-    "OpenAIModel": (OpenAIModel, ("base_url", "extra", "prefill", "context", "reasoning_tokens")),
+    "OpenAIModel": (OpenAIModel, ("base_url", "extra", "prefill", "context", "think", "reasoning_tokens")),
     "OpenAIEmbedder": (OpenAIEmbedder, ("base_url",)),
 }
 

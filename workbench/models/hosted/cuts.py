@@ -10,6 +10,7 @@ from workbench.models.hosted.connection import Connection, Json
 from workbench.models.hosted.faults import Fault
 from workbench.models.hosted.prices import Usage
 from workbench.models.hosted.replies import MALFORMED
+from workbench.models.tool_use import turns
 
 OLLAMA = "fp_ollama"
 """The fingerprint on each of its replies."""
@@ -66,20 +67,28 @@ def check_count(messages: Messages, counted: int, lenient: bool, address: str) -
     return (DROPPED,) if surely or suspect else ()
 
 
-def check_ollama(connection: Connection, model: str, context: int, messages: Messages, used: Usage) -> None:
+def check_ollama(connection: Connection, context: int, sent: Json, used: Usage) -> None:
     """Ollama drops the first turns that do not fit, and cuts the last to its context or to half of that."""
+    model, messages = sent["model"], sent["messages"]
     turn = max((calls.most_tokens([message]) for message in messages[:-1]), default=0)
     in_doubt = used.prompt + turn > context or abs(used.prompt - context // 2) <= SLACK
     is_full = used.prompt + max(used.completion, SLACK // 2) > context
-    if is_full or (in_doubt and not _fits(connection, model, context, messages)):
+    if is_full or (in_doubt and not _fits(connection, context, sent)):
         raise _too_long(f"Ollama cut the prompt, since {model} has {context:,} tokens for it and its reply")
 
 
-def _fits(connection: Connection, model: str, context: int, messages: Messages) -> bool:
+def _fits(connection: Connection, context: int, sent: Json) -> bool:
     """Ollama's own API can be told to refuse what it would cut."""
-    if (most := calls.most_tokens(messages)) < context:
+    messages, tools = sent["messages"], sent.get("tools", ())
+    if (most := calls.most_tokens(messages, tools)) < context:
         return True
-    body = {"model": model, "messages": messages, "stream": False, "truncate": False}
+    body = {
+        "model": sent["model"],
+        "messages": turns.with_objects(messages),
+        "stream": False,
+        "truncate": False,
+    }
+    body |= {"tools": tools} if tools else {}
     try:
         connection.send("/api/chat", body | {"options": {"num_predict": 1}}, Usage(most, 1), _Unread())
     except Fault as fault:

@@ -91,7 +91,7 @@ def _request(client: "OpenAI", path: str, body: dict[str, Any] | None) -> Genera
     import openai
 
     options: openai.RequestOptions = {"follow_redirects": False}
-    if path.startswith("/api/"):  # Ollama's own, beside /v1
+    if path.startswith(("/api/", "/props")):  # Ollama's and llama-server's own, beside /v1
         path = str(client.base_url).rstrip("/").removesuffix("/v1") + path
     if body is None:
         yield client.get(path, cast_to=object, options=options)

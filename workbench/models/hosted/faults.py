@@ -34,6 +34,11 @@ _OBJECTION = re.compile(
     "support|unknown|unrecogni|unexpected|invalid|deprecated|not (allowed|permitted|available|enabled)|cannot"
     "|must|(greater|less) than|at most|disabled"
 )
+_REFUSED_AS_500 = re.compile(
+    "unsupported param|no echo is supported|requires --jinja|json schema|grammar|required for format"
+    "|role not supported"
+)
+"""llama-server and Ollama answer some requests that can never work with a server error."""
 
 
 @dataclass(eq=False)
@@ -143,8 +148,8 @@ def _kind(status: int, words: str) -> Kind:
     for kind, wording in _WORDINGS.items():
         if re.search(wording, words) and (status != 429 or kind == "quota"):
             return kind
-    if status == 501 or (status == 500 and re.search("unsupported param|no echo is supported", words)):
-        return "rejected"  # how llama-server refuses a parameter
+    if status == 501 or (status == 500 and _REFUSED_AS_500.search(words)):
+        return "rejected"
     if status in (0, 408, 409, 429) or status >= 500:
         return "transient"
     others: dict[int, Kind] = {402: "quota", 403: "forbidden", 404: "path", 405: "path", 413: "context"}

@@ -1,25 +1,24 @@
 """`OpenAIModel`: a model behind OpenAI, or behind any server that speaks its protocol."""
 
-import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from workbench.errors import PromptTooLong, Rejected, SetupError
-from workbench.models import calls, scope
+from workbench.models import calls
 from workbench.models.base import Ability, Model, Source
-from workbench.models.calls import Messages, Reply, Sampling, Text, TextLike
-from workbench.models.hosted import cuts, prices, scoring, versions
+from workbench.models.calls import Completion, Reply, Sampling, Text, TextLike
+from workbench.models.hosted import cuts, prices, scoring, thinking, versions
 from workbench.models.hosted.arguments import check, checked_extra, is_price
-from workbench.models.hosted.blame import Blame
+from workbench.models.hosted.chat import Chat
 from workbench.models.hosted.connection import Connection
 from workbench.models.hosted.cuts import DROPPED
 from workbench.models.hosted.dialect import Dialect, Prefill
 from workbench.models.hosted.endpoint import Endpoint, hide
 from workbench.models.hosted.faults import Fault
 from workbench.models.hosted.prices import Usage
-from workbench.models.hosted.replies import ChatReader
+from workbench.models.tool_use.offers import ToolLike
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -35,7 +34,8 @@ class OpenAIModel(Model):
     `extra` is added to each chat request, and `client` stands in for `base_url` and `api_key`. `price` is
     (input, output) in dollars per million tokens. A model seen to reason gets `reasoning_tokens` beyond
     `max_tokens`. `prefill` says how a last assistant message is sent: as an "instruction", which any server
-    takes, as that "message" (llama-server), or with the flags of "vllm".
+    takes, as that "message" (llama-server), or with the flags of "vllm". `think` turns thinking on or off.
+    Left out, it is off where a server's chat template has the switch, and as the provider has it elsewhere.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class OpenAIModel(Model):
         timeout: float = 120,
         context: int | None = None,
         price: tuple[float, float] | None = None,
+        think: bool | None = None,
         reasoning_tokens: int = 8192,
         prefill: Prefill = "instruction",
     ) -> None:
@@ -64,14 +65,16 @@ class OpenAIModel(Model):
         check("price", price, price is None or is_price(price), "(input, output) per million tokens")
         check("reasoning_tokens", reasoning_tokens, reasoning_tokens >= 0, "0 or more")
         check("prefill", prefill, prefill in get_args(Prefill), f"one of {get_args(Prefill)}")
+        check("think", think, think is None or isinstance(think, bool), "True or False")
         self.concurrency = concurrency
         self._context, self._price, self._reasoning_tokens = context, price, reasoning_tokens
-        self._extra, self._prefill = checked_extra(extra or {}), prefill
+        self._extra, self._prefill, self._think = checked_extra(extra or {}), prefill, think
         self._endpoint = Endpoint(base_url, api_key, client)
-        self._dialect = Dialect(name, self._extra, prefill, self._endpoint.is_openai)
+        self._dialect = Dialect(name, self._extra, prefill, self._endpoint.is_openai, think)
         self._connection = Connection(self._endpoint, self._usd, retries, timeout)
-        self._blame = Blame(self._control)
-        self._held: cuts.Loaded | None = None
+        self._chat = Chat(
+            name, self._endpoint, self._connection, self._dialect, reasoning_tokens, context is not None
+        )
         self._slots = threading.Semaphore(concurrency)
         self._probing = threading.Lock()
         self._probe_error: SetupError | None = None
@@ -103,7 +106,7 @@ class OpenAIModel(Model):
             "extra": self._extra,
             "prefill": self._prefill,
             "reasoning_tokens": self._reasoning_tokens,
-        }
+        } | ({} if self._think is None else {"think": self._think})
 
     def origin(self) -> dict[str, Any]:
         return {
@@ -115,7 +118,7 @@ class OpenAIModel(Model):
             "reasoning_tokens": self._reasoning_tokens,
             "price": self._price,
             "cache": self.cache,
-        }
+        } | ({} if self._think is None else {"think": self._think})
 
     def _remember(
         self,
@@ -128,31 +131,41 @@ class OpenAIModel(Model):
 
     def _stands(self, reply: Reply, prompt: Text, source: Source) -> bool:
         if made := reply.completion:
-            # Format 1 kept answers to cut prompts, and replies whose room went to uncounted reasoning.
-            crowded_out = made.finish_reason == "length" and len(made.text) < reply.completion_tokens
-            if not made.text.strip() or (
-                reply.made is None and (crowded_out or DROPPED in reply.notes or cuts.filled_ollama(reply))
-            ):
+            is_blank = not (made.text.strip() or made.tool_calls)
+            if is_blank or (reply.made is None and self._is_outdated(reply, made)):
                 return False
         return source == "live" or not versions.is_replaced(self._identity, reply.version)
 
+    def _is_outdated(self, reply: Reply, made: Completion) -> bool:
+        """Format 1 kept answers to cut prompts, lost tool calls, and let a server's template think unseen."""
+        if DROPPED in reply.notes or cuts.filled_ollama(reply) or "tools" in self._extra:
+            return True
+        if made.finish_reason == "length" and len(made.text) < reply.completion_tokens:
+            return True  # its room went to reasoning
+        is_own = self.base_url.startswith("http://") or reply.details.get("system_fingerprint") == cuts.OLLAMA
+        sent = reply.details.get("parameters", {})
+        had_room = 0 < self._reasoning_tokens < sent.get("max_tokens", 0)
+        thought = had_room or reply.completion_tokens > len(made.text.encode(errors="replace")) + cuts.SLACK
+        return is_own and thought and not self._extra.keys() & set(thinking.OWN_SETTINGS)
+
     def _version(self, reported: str) -> str | None:
         """The model that a live reply names. Ollama only repeats our name, so its digest is added."""
-        digest = f"@{self._held.digest[:12]}" if self._held and self._held.digest else ""
+        held = self._chat.held
+        digest = f"@{held.digest[:12]}" if held and held.digest else ""
         if not (version := hide(reported, self._endpoint.keys) + digest):
             return None
         if self.cache:
             versions.note(self._identity, version)
         return version
 
-    def render(self, prompt: TextLike) -> Text:
-        """The messages that `generate` will send. This makes no call."""
+    def render(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> Text:
+        """The messages that `generate` will send. Tools go beside them. This makes no call."""
         return self._dialect.messages(calls.checked(prompt))
 
     def can(self, ability: Ability) -> bool:
         """Whether a server can `score` is found by one small request, whose answer is cached."""
-        if ability == "chat":
-            return True
+        if ability != "score":
+            return True  # a server that takes no tools says so at the first call
         earlier = self._probe_error
         with self._connection.holding(self._probing):
             if self._scores is not None:
@@ -181,7 +194,7 @@ class OpenAIModel(Model):
 
     def _generate(self, prompt: Text, sampling: Sampling) -> Reply:
         messages = self._dialect.messages(prompt)
-        size, room = self.count_tokens(messages), self._reasoning_tokens
+        size, room = self.count_tokens(messages, sampling.tools), self._reasoning_tokens
         if self.context is not None:
             room = min(room, self.context - size - sampling.max_tokens)
         if room < 0:
@@ -189,83 +202,27 @@ class OpenAIModel(Model):
                 f"The prompt has about {size:,} tokens, which with max_tokens={sampling.max_tokens} passes "
                 f"the context of {self.context:,}. Shorten the prompt, or lower max_tokens."
             )
-        paid: list[Usage | None] = []
         with self._connection.holding(self._slots):
-            reader = self._dialect.in_turn(lambda: self._attempt(prompt, sampling, room, paid))
-            dropped = self._check_whole(messages, reader)
-        completion = reader.completion()
-        refused = (f"The server gave no answer ({reader.finish}).",) if reader.reason == "refusal" else ()
+            reader, tally = self._chat.reply(prompt, sampling, room)
+        completion, body = reader.completion(), reader.request.body
+        if reader.reason == "refusal":
+            tally.notes.append(self._endpoint.redact(f"The server gave no answer ({reader.finish})."))
         reader.show(completion.text)
-        bill = self._billed(paid, Usage(size, len(reader.content.encode(errors="replace")) // 4))
-        sent = {name: value for name, value in reader.request.body.items() if name != "messages"}
+        bill = self._billed(tally.paid, Usage(size, len(reader.content.encode(errors="replace")) // 4))
+        unheeded = self._dialect.switch.notes(reader.reasoned)
+        given = ("messages", "tools")  # the call itself holds these
         return replace(
             bill,
             completion=completion,
-            sent=None if messages == prompt else messages,
-            notes=(*reader.request.notes, *bill.notes, *dropped, *map(self._endpoint.redact, refused)),
-            seconds=reader.seconds,
+            sent=None if body["messages"] == prompt else body["messages"],
+            notes=tuple(dict.fromkeys((*reader.request.notes, *unheeded, *bill.notes, *tally.notes))),
+            seconds=tally.seconds,
             version=self._version(reader.model),
             details={
-                "parameters": sent,
+                "parameters": {name: value for name, value in body.items() if name not in given},
                 "system_fingerprint": hide(reader.fingerprint, self._endpoint.keys) or None,
             },
         )
-
-    def _check_whole(self, messages: Messages, reader: ChatReader) -> tuple[str, ...]:
-        """Raise if the server cut the prompt, and give a note if it may have."""
-        is_ollama, used = reader.fingerprint == cuts.OLLAMA, reader.usage
-        if is_ollama:
-            self._held = cuts.loaded(self._connection, self.name) or self._held
-        if used is None:
-            return ()
-        if not (self._held and self._held.context):
-            return cuts.check_count(
-                messages, used.prompt, self.context is not None and not is_ollama, self.base_url
-            )
-        try:
-            cuts.check_ollama(self._connection, self.name, self._held.context, messages, used)
-        except Fault as fault:
-            raise fault.explained(self.name, self._endpoint) from None
-        return ()
-
-    def _attempt(
-        self, prompt: Text, sampling: Sampling, room: int, paid: list[Usage | None]
-    ) -> ChatReader | None:
-        """One reply, or None if the request must be worded anew. What it used is added to `paid`."""
-        on_text = scope.current().on_text
-        request = self._dialect.request(prompt, sampling, room, stream=on_text is not None)
-        reader = ChatReader(request, sampling.stop, self._endpoint, on_text, self._dialect.begins_in_thought)
-        try:
-            self._send(reader)
-        except Fault as fault:
-            if fault.kind == "filtered":
-                reader.finish, reader.usage = f"content_filter, {fault.cause}", Usage()
-            elif (less := self._dialect.less_room(fault, request)) is not None:
-                return self._attempt(prompt, sampling, less, paid)
-            elif self._dialect.learn(fault, request):
-                return None
-            else:
-                raise self._blame.placed(fault).explained(self.name, self._endpoint) from None
-        self._blame.answered()
-        paid.append(reader.usage)
-        self._dialect.begins_in_thought |= reader.began_in_thought
-        if reader.reasoned and not request.roomy:
-            self._dialect.reasons = True
-            made = reader.completion()
-            if not reader.shown and (made.finish_reason == "length" or not made.text):
-                return None
-        return reader
-
-    def _send(self, reader: ChatReader) -> None:
-        request = reader.request
-        extra = len(json.dumps(self._extra))  # tools and schemas count as prompt
-        worst = Usage(calls.most_tokens(request.body["messages"]) + extra, request.cap)
-        reader.seconds = self._connection.send("/chat/completions", request.body, worst, reader)
-
-    def _control(self) -> None:
-        """A request with nothing in it to object to."""
-        request = self._dialect.request("Hello", Sampling(16), self._reasoning_tokens, stream=False)
-        self._send(ChatReader(request, (), self._endpoint))
 
     def _echo(self, prompt: str, continuations: Sequence[str]) -> scoring.EchoReader:
         reader = scoring.EchoReader()
@@ -299,8 +256,8 @@ class OpenAIModel(Model):
         try:
             reader = self._echo(prompt, continuations)
         except Fault as fault:
-            raise self._blame.placed(fault).explained(self.name, self._endpoint) from None
-        self._blame.answered()
+            raise self._chat.explained(fault) from None
+        self._chat.answered()
         if (scores := reader.scores(continuations)) is None:
             raise Rejected(
                 f"{self.base_url} did not give the log-probabilities of every continuation. "

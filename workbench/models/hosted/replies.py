@@ -11,10 +11,15 @@ from workbench.models.hosted.dialect import Request
 from workbench.models.hosted.endpoint import Endpoint, hide
 from workbench.models.hosted.faults import Fault, from_body
 from workbench.models.hosted.prices import Usage
+from workbench.models.hosted.tool_calls import Gathered
+from workbench.models.tool_use.turns import ToolCall
+from workbench.models.tool_use.written import UNREADABLE
 
 NOT_IN_TOP = -9999.0
+BAD_CALL = ".*(malformed_function_call|unexpected_tool_call).*"
+"""How Gemini ends a reply whose tool call it could not read."""
 FINISHES = {
-    "stop": "stop|stop_sequence|eos|eos_token|end_turn|completed?|tool_calls|function_call",
+    "stop": f"stop(_sequence)?|eos(_token)?|end_turn|completed?|tool_(calls|use)|function_call|{BAD_CALL}",
     "length": "length|max_tokens|model_length",
     "refusal": ".*(filter|refusal|safety|recitation|prohibited|blocklist|sensitive|guardrail).*",
 }
@@ -47,6 +52,7 @@ class ChatReader:
         self.usage: Usage | None = None
         self.fingerprint = self.model = self.content = self.refusal = self.finish = self._reasoning = ""
         self._steps: list[tuple[str, dict[str, float]]] = []
+        self._calls = Gathered()
 
     def read(self, parts: Iterator[dict[str, Any]]) -> None:
         self._reset()
@@ -80,6 +86,7 @@ class ChatReader:
                 self._reasoning += _reasoning(message)
                 self._steps += _steps(choice.get("logprobs"))
                 whole = bool(message) and "delta" not in choice
+                self._calls.add(message, whole)
                 self.finish = str(choice.get("finish_reason") or self.finish or ("stop" if whole else ""))
         except MALFORMED:
             raise Fault("transient", "the reply was not a chat completion") from None
@@ -138,12 +145,20 @@ class ChatReader:
             self.reason == "length" and repeat.strip().startswith(answer.lstrip()) and repeat
         ):
             return Completion("", "length", thought=thought)
+        if tool_calls := self._tool_calls(text):
+            return Completion(text, "length" if is_cut else "stop", thought=thought, tool_calls=tool_calls)
         has_tops = hide(rest, self._keys) == rest and any(top for _, top in self._steps)
         tokens, tops = zip(*self._steps, strict=True) if has_tops else ((), ())
         made = Completion(text, "length" if is_cut else "stop", tokens, tops, thought)
         return reading.with_own_tokens(
             made, rest if self.reasoned or rest != self.content else "".join(tokens)
         )
+
+    def _tool_calls(self, text: str) -> tuple[ToolCall, ...]:
+        """A call that the server speaks of but does not send is one that could not be read."""
+        finish = self.finish.lower()
+        is_lost = re.fullmatch(BAD_CALL, finish) or (finish == "tool_calls" and not text.strip())
+        return self._calls.calls(self._keys) or ((ToolCall("", error=UNREADABLE),) if is_lost else ())
 
 
 def _reasoning(message: dict[str, Any]) -> str:

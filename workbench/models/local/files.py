@@ -31,6 +31,11 @@ def importing() -> Iterator[None]:
             ) from error
 
 
+def varies(template: str) -> bool:
+    """Whether a chat template, left to itself, may think or write the day's date."""
+    return "thinking" in template or "strftime_now" in template
+
+
 @dataclass(frozen=True)
 class Files:
     """`stamp` is None for the hub. For a folder it changes whenever a model's file there is rewritten."""
@@ -79,6 +84,15 @@ class Files:
     def is_here(self, *names: str) -> bool:
         """Whether any of these files of the model is on this machine."""
         return self.stamp is not None or any(map(self._cached, names))
+
+    def template_varies(self) -> bool:
+        """`varies`, for the files on this machine. It needs no tokenizer, and is False without them."""
+        names = ("chat_template.jinja", "tokenizer_config.json")
+        try:
+            paths = [Path(self.name, name) if self.stamp else self._cached(name) for name in names]
+        except (ModuleNotFoundError, ValueError):
+            return False
+        return any(varies(path.read_text("utf-8", "replace")) for path in paths if path and path.is_file())
 
     def require_weights(self) -> None:
         """Raise `DownloadNeeded`, with the size, unless the weights are on this machine."""

@@ -1,5 +1,6 @@
 """`LocalModel`: a transformers model in this process. It loads nothing until a call misses the cache."""
 
+import json
 import re
 import sys
 import threading
@@ -17,6 +18,8 @@ from workbench.models.base import Ability, Model, Source
 from workbench.models.calls import Reply, Sampling, Text, TextLike
 from workbench.models.local.files import Files, importing
 from workbench.models.local.timing import SharedClock
+from workbench.models.tool_use import offers, turns
+from workbench.models.tool_use.offers import Offer, ToolLike
 
 if TYPE_CHECKING:
     from workbench.models.local.engine import Engine
@@ -35,7 +38,8 @@ class LocalModel(Model):
 
     Calls that wait on different threads run as one batch, and a prefix that they share is computed once.
     `device` and `dtype` default to what the hardware runs fast. `memory_gb` bounds the keys and values
-    that are held, and with them the batch. A thought gets `reasoning_tokens` beyond `max_tokens`.
+    that are held, and with them the batch. `think` sets the chat template's switch for thinking.
+    A thought gets `reasoning_tokens` beyond `max_tokens`.
     """
 
     exact_counts = True
@@ -48,6 +52,7 @@ class LocalModel(Model):
         device: str | None = None,
         dtype: str = "auto",
         memory_gb: float = 1.5,
+        think: bool = False,
         reasoning_tokens: int = REASONING_TOKENS,
         cache: bool = True,
     ) -> None:
@@ -57,8 +62,11 @@ class LocalModel(Model):
             raise SetupError(f"dtype={dtype!r} is not valid. Choose from {', '.join(map(repr, DTYPES))}.")
         if not 0 < memory_gb < float("inf"):
             raise SetupError(f"memory_gb={memory_gb!r} is not valid: it must be above 0.")
+        if not isinstance(think, bool):
+            raise SetupError(f"think={think!r} is not valid: it must be True or False.")
         check_count("reasoning_tokens", reasoning_tokens, 0)
         super().__init__(str(name).strip(), cache=cache)
+        self._think = think
         self._files = Files.named(self.name, revision)
         self._device, self._dtype, self._memory_gb = device, dtype, memory_gb
         self._reasoning_tokens, self._thinks = int(reasoning_tokens), False
@@ -72,13 +80,20 @@ class LocalModel(Model):
         room = (
             {} if self._reasoning_tokens == REASONING_TOKENS else {"reasoning_tokens": self._reasoning_tokens}
         )
-        return self._files.identity | dtype | room
+        return self._files.identity | dtype | room | ({"think": True} if self._think else {})
 
     def origin(self) -> dict[str, Any]:
-        files = {"kind": type(self).__name__, "name": self._files.name, "revision": self._files.revision}
+        files: dict[str, Any] = {
+            "kind": type(self).__name__,
+            "name": self._files.name,
+            "revision": self._files.revision,
+        }
+        files |= {"think": True} if self._think else {}
         return files | {"dtype": self._dtype, "reasoning_tokens": self._reasoning_tokens, "cache": self.cache}
 
     def _stands(self, reply: Reply, prompt: Text, source: Source) -> bool:
+        if reply.made is None and not isinstance(prompt, str) and self._files.template_varies():
+            return False  # in format 1, the template chose the date, and whether to think
         if reply.made is not None or source == "recording":
             return self._is_current(reply.version)
         # In format 1, a thought that the template opened passed for the reply, and a name for its token.
@@ -129,12 +144,25 @@ class LocalModel(Model):
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
-        return self._remember(
-            "facts", lambda: self._tokenizer.facts(), lambda facts, _: self._is_current(facts.get("version"))
-        )[0]
+        return self._remember("facts", lambda: self._tokenizer.facts(), self._still_true)[0]
+
+    def _still_true(self, facts: dict[str, Any], _: Source) -> bool:
+        # Format 1 knew of no switch or date, and could take two tokens for the end of a turn.
+        if "pinned" not in facts and (
+            len(_LIKE_A_SPECIAL_TOKEN.findall(facts["end_of_turn"])) > 1 or self._files.template_varies()
+        ):
+            return False
+        return self._is_current(facts.get("version"))
+
+    @cached_property
+    def _calls_tools(self) -> bool:
+        question = ["calls tools", self._facts.get("version")]
+        return self._remember(question, lambda: self._tokenizer.template.calls_tools)[0]
 
     def can(self, ability: Ability) -> bool:
-        return ability == "score" or bool(self._facts["chat"])
+        if ability == "score":
+            return True
+        return bool(self._facts["chat"]) and (ability == "chat" or self._calls_tools)
 
     @property
     def context(self) -> int | None:
@@ -144,19 +172,29 @@ class LocalModel(Model):
     def end_of_turn(self) -> str:
         return str(self._facts["end_of_turn"])
 
-    def count_tokens(self, prompt: TextLike) -> int:
-        text = self._checked(prompt)
-        return self._remember(["tokens", text], lambda: len(self._tokenizer.encode(text)[1]))[0]
+    def count_tokens(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> int:
+        text = self._checked(prompt, offered := offers.checked(tools))
+        question = self._question("tokens", text, offered)
+        return self._remember(question, lambda: len(self._tokenizer.encode(text, offered, self._think)[1]))[0]
 
-    def render(self, prompt: TextLike) -> Text:
+    def render(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> Text:
         """The text that the model will read, with its chat template applied. This makes no call."""
-        if isinstance(text := self._checked(prompt), str):
+        if isinstance(text := self._checked(prompt, offered := offers.checked(tools)), str):
             return text
-        return self._remember(["render", text], lambda: self._tokenizer.render(text))[0]
+        question = self._question("render", text, offered)
+        return self._remember(question, lambda: self._tokenizer.render(text, offered, self._think))[0]
 
-    def _checked(self, prompt: TextLike) -> Text:
-        if not isinstance(text := calls.checked(prompt), str):
-            self.require("chat")
+    def _question(self, kind: str, text: Text, tools: Sequence[Offer]) -> list[object]:
+        """It differs from format 1's wherever the answer may."""
+        pinned = ["pinned"] if isinstance(text, list) and self._facts.get("pinned") else []
+        return [kind, text, *pinned, *([json.dumps(tools)] if tools else [])]
+
+    def _checked(self, prompt: TextLike, tools: Sequence[Offer] = ()) -> Text:
+        """Only the chat template can offer tools, so with them raw text is the user's turn."""
+        if isinstance(text := calls.checked(prompt), str) and tools:
+            text = [{"role": "user", "content": text}]
+        if not isinstance(text, str):
+            self.require("tools" if tools or turns.are_in(text) else "chat")
         return text
 
     def _check_length(self, prompt_tokens: int, more: int) -> None:
@@ -167,7 +205,13 @@ class LocalModel(Model):
             )
 
     def _generate(self, prompt: Text, sampling: Sampling) -> Reply:
-        sent, ids = self._tokenizer.encode(self._checked(prompt))
+        if self._think and not self._tokenizer.template.thinks:
+            raise SetupError(
+                f"{self.name} has no switch for thinking. Leave out think=, or choose a model that has one, "
+                "such as 'HuggingFaceTB/SmolLM3-3B'."
+            )
+        text = self._checked(prompt, sampling.tools)
+        sent, ids = self._tokenizer.encode(text, sampling.tools, self._think)
         self._check_length(len(ids), sampling.max_tokens)
         engine, opening = self._engine, thoughts.opened_by(sent)
         from workbench.models.local.requests import Generation
@@ -175,7 +219,7 @@ class LocalModel(Model):
         # Room holds memory, and so shrinks the batch. A model gets it once it is seen to think.
         most = min(self._reasoning_tokens, (self.context or sys.maxsize) - len(ids) - sampling.max_tokens)
         with _clock.call() as seconds:
-            for room in (most,) if opening or self._thinks else (0, most):
+            for room in (most,) if opening or self._thinks or self._think else (0, most):
                 with spending.reserve(len(ids) + sampling.max_tokens + room, 0.0) as cost:
                     ends = engine.weights.end_tokens
                     engine.submit(request := Generation(ids, sampling, self._tokenizer, ends, room, opening))

@@ -4,16 +4,19 @@ import copy
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
-import jinja2
 import torch  # noqa: F401  (transformers imports without it, and would fail later and less clearly)
 from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoTokenizer
 
 from workbench import thoughts
 from workbench.errors import Rejected, SetupError
 from workbench.models.calls import Text
-from workbench.models.local.files import Files
+from workbench.models.local.files import Files, varies
+from workbench.models.local.template import Template
+from workbench.models.tool_use import written
+from workbench.models.tool_use.offers import Offer
 
 TAIL = 256
 """Characters of a prompt that are enough to settle how the text after it is split."""
@@ -53,8 +56,9 @@ class Tokenizer:
         }
         names = "|".join(map(re.escape, sorted(self.specials, key=len, reverse=True))) or "(?!)"
         self._special, self._start = re.compile(f"({names})"), re.compile(rf"(?={names})[\x00-\xfd]")
-        marks = {self.specials.get(mark) for pair in thoughts.MARKS for mark in pair}
-        # Where a thought's marks are special tokens, they alone are kept in a reply.
+        self.template = Template(self.name, self._inner, list(self.specials))
+        marks = {self.specials.get(mark) for mark in (*chain(*thoughts.MARKS), *written.ALL_MARKS)}
+        # Where the marks of a thought or a tool call are special tokens, they alone are kept in a reply.
         self._unsaid = set(self.specials.values()) - marks if marks != {None} else None
         if not self._ids("a"):
             raise SetupError(f"{files.name} has no tokenizer. Save one there with tokenizer.save_pretrained.")
@@ -63,42 +67,17 @@ class Tokenizer:
         return {
             "chat": bool(self._inner.chat_template),
             "context": getattr(self.config.get_text_config(), "max_position_embeddings", None),
-            "end_of_turn": self._end_of_turn,
+            "end_of_turn": self.template.end_of_turn,
             "version": self.version,
+            "pinned": varies(self.template.source),
         }
 
-    @cached_property
-    def _end_of_turn(self) -> str:
-        if not self._inner.chat_template:
-            return ""
-        turns = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "REPLY"}]
-        return str(self._inner.apply_chat_template(turns, tokenize=False).rpartition("REPLY")[2].rstrip())
+    def render(self, prompt: Text, tools: Sequence[Offer] = (), think: bool = False) -> str:
+        return prompt if isinstance(prompt, str) else self.template.render(prompt, tools, think)
 
-    def render(self, prompt: Text) -> str:
-        if isinstance(prompt, str):
-            return prompt
-        turns, prefill = (
-            (prompt[:-1], prompt[-1]["content"]) if prompt[-1]["role"] == "assistant" else (prompt, "")
-        )
-        turns = [turn | {"role": "system"} if turn["role"] == "developer" else turn for turn in turns]
-        if not turns:
-            raise SetupError(
-                "The prompt is only a prefill. Put a user's message before it, or pass raw text."
-            )
-        try:
-            return (
-                str(self._inner.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
-                + prefill
-            )
-        except jinja2.TemplateError as error:
-            raise SetupError(f"The chat template of {self.name} refuses these messages: {error}") from error
-
-    def encode(self, prompt: Text) -> tuple[str, list[int]]:
+    def encode(self, prompt: Text, tools: Sequence[Offer] = (), think: bool = False) -> tuple[str, list[int]]:
         """The text that the model reads, and its tokens. Only a chat template can write a special token."""
-        if isinstance(prompt, str):
-            shielded = self._shielded(prompt)
-        else:
-            shielded = self.render([turn | {"content": self._shielded(turn["content"])} for turn in prompt])
+        shielded = self.render(self._all_shielded(prompt), self._all_shielded(tools), think)
         text = shielded.translate(_UNSHIELD)
         if not (ids := self._ids(shielded, special=isinstance(prompt, str))):
             raise Rejected(f"The prompt {text!r:.60} has no tokens. Give the model some text to continue.")
@@ -148,9 +127,16 @@ class Tokenizer:
     def _shielded(self, text: str) -> str:
         return self._start.sub(lambda first: chr(SHIELD + ord(first[0])), text)
 
+    def _all_shielded(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._shielded(name): self._all_shielded(inner) for name, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._all_shielded(inner) for inner in value]
+        return self._shielded(value) if isinstance(value, str) else value
+
     def _ending(self, continuation: str) -> str:
         """A continuation is text, but for a last `end_of_turn`."""
-        text = continuation.removesuffix(self._end_of_turn)
+        text = continuation.removesuffix(self.template.end_of_turn)
         return self._shielded(text) + continuation[len(text) :]
 
     def _ids(self, text: str, special: bool = False) -> list[int]:

@@ -34,6 +34,7 @@ class TrainedModel(LocalModel):
             device=base._device,
             dtype=base._dtype,
             memory_gb=base._memory_gb,
+            think=base._think,
             reasoning_tokens=base._reasoning_tokens,
             cache=base.cache,
         )

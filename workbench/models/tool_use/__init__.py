@@ -1,0 +1,1 @@
+"""Tools at the model boundary: how they are offered, and how calls are read. Nothing here runs one."""
