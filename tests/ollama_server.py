@@ -64,13 +64,13 @@ def gguf_in(folder):
 
 
 @contextmanager
-def llama_server(gguf, template, *options):
+def llama_server(gguf, template):
     """Yield `base_url`. `template` is the text of a Jinja chat template."""
     port = _free_port()
     with tempfile.TemporaryDirectory(prefix="llama-") as temporary:
         (file := Path(temporary) / "template.jinja").write_text(template)
         command = ["llama-server", "-m", gguf, "--host", "127.0.0.1", "--port", str(port), "-c", "2048"]
-        command += ["--jinja", "--chat-template-file", file, *options]
+        command += ["--jinja", "--chat-template-file", file, "--threads", "1"]
         with _serving(command, None, f"listening on http://127.0.0.1:{port}", Path(temporary) / "server.log"):
             yield f"http://127.0.0.1:{port}/v1"
 

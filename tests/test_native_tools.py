@@ -12,6 +12,7 @@ from scripted import Scripted
 import workbench as wb
 from workbench.models import Completion, ToolCall, reading
 from workbench.models.tool_use import offers, written
+from workbench.widgets.views.answer_view import AnswerView
 
 ASKED = {"role": "user", "content": "Weather?"}
 OSLO = '{"name": "weather", "arguments": {"city": "Oslo", "days": 2}}'
@@ -259,3 +260,11 @@ def test_a_calls_view_shows_its_calls_and_folds_tools_and_thought():
     assert "Its English name" in folds[0]
     assert "&lt;b&gt;Hm" in folds[1]
     assert "weather(city=&#x27;Oslo&#x27;, days=2)" in rest
+
+
+@pytest.mark.parametrize("calls", [False, True])
+def test_a_panel_shows_a_thought_once_and_folded(calls):
+    view = AnswerView(calls=calls)
+    view.show(wb.answer(Scripted("<think>Pondering</think>4"), "{input}")("Go"))
+    assert view.value.count("Pondering") == 1
+    assert "Pondering" in view.value.partition("<details>")[2].partition("</details>")[0]

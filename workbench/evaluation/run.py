@@ -92,6 +92,8 @@ def judge(answer: Answer, row: Item, metric: metrics.Metric | None, seconds: flo
 
 def _cut_note(answer: Answer) -> str:
     cut = (call for call in answer.calls if call.completion and call.completion.finish_reason == "length")
+    if any(call.completion and call.completion.ended_in_thought for call in answer.calls):
+        return "Cut short in a thought, so not answered. Raise reasoning_tokens."
     limit = next((f"={call.parameters['max_tokens']}" for call in cut), "")
     return f"Cut short, so not answered. Raise max_tokens{limit}."
 

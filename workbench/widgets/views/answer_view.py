@@ -44,4 +44,10 @@ class AnswerView(Worded, w.HTML):  # type: ignore[misc]
         worked = self._working and answer.rationale and answer.status == "ok"
         working = _html.block(answer.rationale, classes="sent") if worked else ""
         calls = [call.to_html() for call in answer.calls] if self._calls else []
-        self.value = div("stack", working, answer.to_html(target, self.reword), *calls)
+        thoughts = [] if self._calls else _thoughts(answer)  # a call's view has its own
+        self.value = div("stack", *thoughts, working, answer.to_html(target, self.reword), *calls)
+
+
+def _thoughts(answer: wb.Answer) -> list[str]:
+    thoughts = (call.completion.thought for call in answer.calls if call.completion)
+    return [_html.folded("Thought", _html.block(thought)) for thought in thoughts if thought]
