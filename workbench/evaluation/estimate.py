@@ -134,6 +134,8 @@ def _worst(model: Model, prompt: Text, parameters: dict[str, Any], rough: bool) 
     endings, tools = parameters.get("continuations", ()), parameters.get("tools", ())
     if not isinstance(model, OpenAIModel):
         tokens = count(prompt, tools) + parameters.get("max_tokens", 0) + sum(map(count, endings))
+        if isinstance(model, LocalModel) and model._think and not endings:
+            tokens += model._reasoning_tokens
         return Cost(1, tokens, 0.0 if isinstance(model, LocalModel) else None)
     if endings:  # a server reads the prompt again for each
         usage = Usage(sum(count(prompt) + count(ending) for ending in endings), len(endings))

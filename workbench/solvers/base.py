@@ -95,7 +95,9 @@ class Answer:
         if self.error:
             return _html.say("error", reword(f"Failed: {self.error}"))
         said = _html.block(self.calls[-1].reply_text, classes="reply") if self.calls else ""
-        step = " Raise max_tokens to give it room." if self.status == "truncated" else ""
+        in_thought = any(call.completion and call.completion.ended_in_thought for call in self.calls)
+        room = "reasoning_tokens" if in_thought else "max_tokens"
+        step = f" Raise {room} to give it room." if self.status == "truncated" else ""
         return said + _html.say("warning", reword(f"No answer ({self.status}): {self.why_none}.{step}"))
 
     def calls_html(self) -> str:

@@ -115,18 +115,16 @@ class Chat:
         dialect.reasons, made = True, reader.completion()
         return not reader.shown and (made.finish_reason == "length" or not (made.text or made.tool_calls))
 
-    def _owner(self) -> str:
-        """The kind of server, as its list of models gives it away."""
+    def _owner(self) -> str | None:
+        """The kind of server, as its list of models gives it away. None if it cannot say just now."""
         if self._endpoint.is_openai:
             return "openai"
         try:
             return str(self._connection.get("/models")["data"][0]["owned_by"])
         except Fault as fault:
-            if fault.kind in ("unreachable", "late"):  # a guess now would stay wrong once the server is up
-                raise fault.explained(self._name, self._endpoint) from None
+            return None if fault.kind in ("unreachable", "transient") else ""
         except MALFORMED:
-            pass
-        return ""
+            return ""
 
     @cached_property
     def _drops_tools(self) -> bool:

@@ -27,16 +27,16 @@ class Switch:
         self._settled, self._name = bool(own), ""
         self._lock = threading.Lock()
 
-    def settle(self, owner: Callable[[], str], is_ollama: bool = False) -> None:
-        """Choose the parameter, once. `owner` asks the server what kind it is."""
+    def settle(self, owner: Callable[[], str | None], is_ollama: bool = False) -> None:
+        """Choose the parameter. `owner` asks the server what kind it is, until that has answered."""
         with scope.holding(self._lock):
             if self._settled:
                 return
-            if not is_ollama and owner() in TEMPLATE_SERVERS:
+            if (kind := "ollama" if is_ollama else owner()) in TEMPLATE_SERVERS:
                 self._name = TEMPLATE
             elif is_ollama or self.think is not None:
                 self._name = EFFORT
-            self._settled = True
+            self._settled = kind is not None
 
     @property
     def parameters(self) -> dict[str, Any]:
