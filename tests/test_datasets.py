@@ -157,6 +157,11 @@ def publish(server, monkeypatch):
             {"input": "C.", "target": "not enough info", "gold_sources": "[]"},
         ),
         (
+            "snips/weather",
+            '{"GetWeather": [{"data": [{"text": "Fog in "}, {"text": "Århus ", "entity": "city"}]}]}',
+            {"input": "Fog in Århus", "target": '{"city": "Århus"}'},
+        ),
+        (
             "fever_symmetric",
             '{"claim": "C .", "evidence": "E -LRB- 1 -RRB- .", "label": "REFUTES"}',
             {"input": "C .", "target": "false", "context": "E ( 1 ) ."},

@@ -16,7 +16,12 @@ def _parser() -> argparse.ArgumentParser:
     lessons = verbs.add_parser("lessons", help="copy the lessons into a folder, and open JupyterLab there")
     lessons.add_argument("folder", nargs="?", type=Path, default="workbench-lessons")
     lessons.add_argument("--no-open", action="store_true", help="only copy")
-    fetch = verbs.add_parser("fetch", help="download models and benchmarks, to work offline later")
+    fetch = verbs.add_parser(
+        "fetch",
+        help="download models and benchmarks, to work offline later",
+        epilog=fetching.offers(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     fetch.add_argument(
         "names",
         nargs="*",

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 
 import workbench as wb
 from workbench.datasets.catalog import dataset_names, split_names
+from workbench.models import OFFERED
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-MODELS = {
-    EMBEDDER: 0.1,
-    "HuggingFaceTB/SmolLM2-135M-Instruct": 0.3,
-    "HuggingFaceTB/SmolLM2-360M-Instruct": 0.7,
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4,
-}
-"""What the lessons use, with each download in GB."""
+LARGEST = "HuggingFaceTB/SmolLM3-3B"
+MODELS = {EMBEDDER: 0.1} | {name: offer.gigabytes for name, offer in OFFERED.items() if name != LARGEST}
+"""The default model and what the lessons use, with each download in GB."""
+
+
+def offers() -> str:
+    """The models that we suggest, a line each."""
+    lines = (f"  {name:38}{offer.gigabytes} GB, for {offer.good_for}" for name, offer in OFFERED.items())
+    return "\n".join([f"language models ('models' is all but {LARGEST}, and an embedder):", *lines])
 
 
 def _fetch_one(name: str) -> None:

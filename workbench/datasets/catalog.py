@@ -101,5 +101,5 @@ def _bundled(name: str) -> pd.DataFrame:
 def _published(name: str, benchmark: Benchmark, split: str) -> str:
     file, sha256 = benchmark.splits[split]
     url = f"{downloads.HOST}/{benchmark.folder}/{file}"
-    content = downloads.fetch(url, sha256, paths.benchmarks() / name / file)
+    content = downloads.fetch(url, sha256, paths.benchmarks() / name.partition("/")[0] / file)
     return (gzip.decompress(content) if file.endswith(".gz") else content).decode("utf-8")

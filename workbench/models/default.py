@@ -1,12 +1,26 @@
-"""The one setting that switches the model of every lesson."""
+"""The models on offer, and the one setting that switches the model of every lesson."""
 
 import os
+from typing import NamedTuple
 
 from workbench.errors import SetupError
 from workbench.models.base import Model
 from workbench.models.hosted import OpenAIModel
 from workbench.models.local import LocalModel
 
+
+class Offer(NamedTuple):
+    gigabytes: float
+    good_for: str
+
+
+OFFERED = {
+    "ibm-granite/granite-4.0-350m": Offer(0.7, "most work, and tool calls"),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Offer(0.3, "quick trials, and training"),
+    "HuggingFaceTB/SmolLM2-360M-Instruct": Offer(0.7, "most of the lessons"),
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": Offer(3.4, "the lessons on programs and agents"),
+    "HuggingFaceTB/SmolLM3-3B": Offer(6.2, "harder tasks, and thinking; slow"),
+}
 USUAL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 

@@ -18,6 +18,7 @@ TREC_LABELS = {
     "LOC": "location",
     "NUM": "number",
 }
+SNIPS = "sonos/nlu-benchmark/b86ac7f1577868c42158d0dec77db50956046696/2017-06-custom-intent-engines"
 FEVER_LABELS = {"SUPPORTS": "true", "REFUTES": "false"}
 FEVER_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-COLON-": ":"}
 
@@ -99,6 +100,16 @@ def _fever_symmetric(text: str) -> Examples:
         }
 
 
+def _snips(text: str) -> Examples:
+    [queries] = json.loads(text).values()
+    for pieces in (query["data"] for query in queries):
+        record = {piece["entity"]: piece["text"].strip() for piece in pieces if "entity" in piece}
+        yield {
+            "input": "".join(piece["text"] for piece in pieces).strip(),
+            "target": json.dumps(record, ensure_ascii=False),
+        }
+
+
 def _with_brackets(text: str) -> str:
     return re.sub("|".join(FEVER_BRACKETS), lambda code: FEVER_BRACKETS[code[0]], text).strip()
 
@@ -172,6 +183,34 @@ BENCHMARKS = {
             "test": (
                 "fever_symmetric_test.jsonl",
                 "b2ff560615bd3337c858bc5b09256d04f39aaa034aaae2351bb2d6345c110f83",
+            ),
+        },
+    ),
+    "snips/weather": Benchmark(
+        f"{SNIPS}/GetWeather",
+        _snips,
+        {
+            "train": (
+                "train_GetWeather.json",
+                "2b15bd68a5af583dd65b5e20871b9462b8c7ef458016e8115a428c6f7c2b4b97",
+            ),
+            "test": (
+                "validate_GetWeather.json",
+                "60c095e193655d6ca92be220fed3926ca25e18cd70c85664145efe25d80993af",
+            ),
+        },
+    ),
+    "snips/restaurant": Benchmark(
+        f"{SNIPS}/BookRestaurant",
+        _snips,
+        {
+            "train": (
+                "train_BookRestaurant.json",
+                "b07de5634d4ecba87428bfbbeec6b14359ba727c92ccb3522238aa5fc6a2ba1a",
+            ),
+            "test": (
+                "validate_BookRestaurant.json",
+                "4f7258ccc768b777b2eb8916532db9aa50dbd058ddf1ffb0dc59218963e7442a",
             ),
         },
     ),

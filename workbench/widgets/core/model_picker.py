@@ -7,10 +7,10 @@ from typing import Any
 import ipywidgets as w
 
 import workbench as wb
+from workbench.models import OFFERED
 from workbench.widgets.core.browser import Secret
 from workbench.widgets.core.parts import NotChosen, Part, field, row, show
 
-SMALL = [f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M", "1.7B")]
 GIVEN, OTHER, SERVER = "given", "other", "server"
 PLACE = "under Model ▸ A server"
 
@@ -29,9 +29,13 @@ class ModelPicker(Part):
         for each in (model, *others):
             name = describe(each)
             self._known[f"{name} ({len(self._known) + 1})" if name in self._known else name] = each
-        self._known |= {name: None for name in SMALL if name not in self._known}
+        self._known |= {name: None for name in OFFERED if name not in self._known}
         options = [(short_name(model.name), GIVEN)]
-        options += [(short_name(name), name) for name in SMALL if name != model.name or not _is_local(model)]
+        options += [
+            (f"{short_name(name)}: for {offer.good_for}", name)
+            for name, offer in OFFERED.items()
+            if name != model.name or not _is_local(model)
+        ]
         options += [("Another local model…", OTHER), ("A server (OpenAI, Ollama, vLLM)…", SERVER)]
         self.choice = field("Model", w.Dropdown(options=options), "grow")
         self.local = field("Hub name or folder", w.Text(placeholder="Qwen/Qwen2.5-0.5B-Instruct"), "grow")
@@ -90,7 +94,7 @@ class ModelPicker(Part):
         choice = self.choice.value
         # Weights take gigabytes, so only the given model and the chosen one stay in memory.
         self._models = {name: model for name, model in self._models.items() if name in (GIVEN, SERVER)}
-        if choice in SMALL:
+        if choice in OFFERED:
             self._models[choice] = wb.LocalModel(choice)
         self._on_change()
 
@@ -106,7 +110,7 @@ class ModelPicker(Part):
 
     def _here(self) -> wb.Model:
         if not (name := self.local.value.strip()):
-            raise wb.SetupError(f"Type a folder, or a hub name such as {SMALL[0]}.")
+            raise wb.SetupError(f"Type a folder, or a hub name such as {next(iter(OFFERED))}.")
         return wb.LocalModel(name)
 
     def _on_server(self) -> wb.Model:
