@@ -223,7 +223,7 @@ def test_the_suggested_prompt_lists_the_labels_unless_a_local_model_scores_them(
     monkeypatch.setattr("workbench.widgets.views.trial.Trial.refresh", lambda self: None)
     playground = wb.Playground(TICKETS, router())
     assert playground.editor.prompt.instruction == "Label the text. The labels are: billing, bug."
-    playground.model_picker.choice.label = "SmolLM2-135M-Instruct"
+    playground.model_picker.choice.value = "HuggingFaceTB/SmolLM2-135M-Instruct"
     assert playground.editor.prompt.instruction == "Label the text."
     playground.editor.instruction.value = "Mine."
     playground.model_picker.choice.index = 0
