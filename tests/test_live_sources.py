@@ -197,7 +197,7 @@ def test_a_redirect_loop_and_a_dead_server_end_the_run(site, wiki, monkeypatch):
 def test_retry_after_is_obeyed_within_a_bound(site, wiki, monkeypatch):
     clock = Mock(now=0.0)
     clock.monotonic = lambda: clock.now
-    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + 1)
+    monkeypatch.setattr(scope, "pause", lambda seconds: setattr(clock, "now", clock.now + seconds))
     monkeypatch.setattr(fetching, "time", clock)
     site.faults = [busy("7"), busy("soon")]
     assert (wiki.page("Stub"), clock.now) == ("", 7 + fetching.USUAL_WAIT)
