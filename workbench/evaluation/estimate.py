@@ -12,8 +12,8 @@ from typing import Any
 
 import pandas as pd
 
+from workbench._arguments import check_solver
 from workbench._progress import Progress, each
-from workbench.errors import SetupError
 from workbench.evaluation import metrics
 from workbench.items import Row, require_columns, rows_of
 from workbench.models import LocalModel, Model, OpenAIModel, scope
@@ -81,8 +81,7 @@ class Rehearsal:
         progress: bool | Progress = False,
     ) -> None:
         require_columns(examples, "examples", "input")
-        if not callable(solver):
-            raise SetupError(f"{solver!r:.60} is not a solver. Build one with wb.classify or wb.answer.")
+        check_solver(solver)
         function = None if metric is None else metrics.resolve(metric)[1]
 
         def item(row: Row) -> list[str]:

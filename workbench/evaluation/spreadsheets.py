@@ -38,7 +38,7 @@ def export(examples: pd.DataFrame, results: pd.DataFrame, path: Path) -> Path:
     """Write the user's own columns as they were given, and the `results` after them."""
     kind = check_export(examples, path)
     taken = {*examples.columns, *provenance.facts(examples).get("columns", {}).values()}
-    added = {free_name(name, "model", taken): results[name].to_numpy(dtype=object) for name in results}
+    added = {free_name(str(name), "model", taken): results[name].to_numpy(dtype=object) for name in results}
     table = provenance.as_given(
         examples.assign(**{name: pd.Series(cells, examples.index, object) for name, cells in added.items()})
     )

@@ -16,6 +16,7 @@ from typing import Any, Literal, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from workbench import thoughts
+from workbench._arguments import check_count
 from workbench.errors import PromptTooLong, SetupError
 from workbench.models import cache, calls, reading, schemas, scope
 from workbench.models.calls import Call, Completion, Reply, Sampling, Score, Text, TextLike
@@ -124,8 +125,7 @@ class Model(ABC):
         `tools` are functions, tools or OpenAI's dicts. A reply has the model's `tool_calls`, and none is run.
         `max_tokens` is 64 unless it is given, or 512 with either of those.
         """
-        if not 1 <= n <= MAX_SAMPLES:
-            raise SetupError(f"n={n!r} is not valid: it must be from 1 to {MAX_SAMPLES:,}.")
+        check_count("n", n, most=MAX_SAMPLES)
         text, offered = calls.checked(prompt), offers.checked(tools)
         shape = None if schema is None else schemas.checked(schema)
         is_structured = shape is not None or bool(offered)

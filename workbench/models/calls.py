@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from workbench import _html
+from workbench._arguments import check
 from workbench.errors import Rejected, SetupError
 from workbench.models.costs import price_text
 from workbench.models.tool_use import turns
@@ -125,8 +126,7 @@ class Sampling:
             "top_logprobs": (0 <= self.top_logprobs <= 20, "from 0 to 20"),
         }
         for name, (holds, rule) in rules.items():
-            if not holds:
-                raise SetupError(f"{name}={getattr(self, name)!r} is not valid: it must be {rule}.")
+            check(name, getattr(self, name), holds, rule)
         if self.schema is not None and self.stop:
             raise SetupError("A stop string could cut JSON in half. With schema=, leave out stop=.")
         if self.schema is not None and self.tools:

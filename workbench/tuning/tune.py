@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from workbench._arguments import check_embedder
 from workbench._progress import Progress, reporting
 from workbench.errors import BudgetSpent, SetupError
 from workbench.evaluation import Run, metrics, units
@@ -174,8 +175,7 @@ def _about(settings: Settings, guessed: bool) -> str:
 
 def _embedded(parts: Split, embedder: Embed | None, notes: list[str]) -> Embed | None:
     """An embedder that has every input ready, or None if the default one cannot be had."""
-    if embedder is not None and not callable(embedder):
-        raise SetupError(f"embedder={embedder!r:.60} is not an embedder. Pass wb.LocalEmbedder(name).")
+    check_embedder(embedder)
     texts = list(
         {cell_text(text): None for part in (parts.pool, parts.search, parts.test) for text in part["input"]}
     )

@@ -8,11 +8,6 @@ from workbench.errors import SetupError
 from workbench.models.hosted.dialect import RESERVED
 
 
-def check(name: str, value: object, holds: bool, rule: str) -> None:
-    if not holds:
-        raise SetupError(f"{name}={value!r} is not valid: it must be {rule}.")
-
-
 def is_price(price: object) -> bool:
     pair = price if isinstance(price, tuple | list) else ()
     return len(pair) == 2 and all(isinstance(part, int | float) and part >= 0 for part in pair)

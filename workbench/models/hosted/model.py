@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
+from workbench._arguments import check
 from workbench.errors import PromptTooLong, Rejected, SetupError
 from workbench.models import calls
 from workbench.models.base import Ability, Model, Source
 from workbench.models.calls import Completion, Reply, Sampling, Text, TextLike
 from workbench.models.hosted import cuts, prices, scoring, thinking, versions
-from workbench.models.hosted.arguments import check, checked_extra, is_price
+from workbench.models.hosted.arguments import checked_extra, is_price
 from workbench.models.hosted.chat import Chat
 from workbench.models.hosted.connection import Connection
 from workbench.models.hosted.cuts import DROPPED

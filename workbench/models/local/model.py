@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench import thoughts
-from workbench._arguments import check_count
+from workbench._arguments import check, check_choice, check_count, check_positive
 from workbench.errors import PromptTooLong, SetupError
 from workbench.models import calls, scope, spending
 from workbench.models.base import Ability, Model, Source
@@ -58,12 +58,9 @@ class LocalModel(Model):
     ) -> None:
         if not isinstance(name, str | Path) or not str(name).strip():
             raise SetupError(f"{name!r} names no model. Pass a name on the Hugging Face hub, or a folder.")
-        if dtype not in DTYPES:
-            raise SetupError(f"dtype={dtype!r} is not valid. Choose from {', '.join(map(repr, DTYPES))}.")
-        if not 0 < memory_gb < float("inf"):
-            raise SetupError(f"memory_gb={memory_gb!r} is not valid: it must be above 0.")
-        if not isinstance(think, bool):
-            raise SetupError(f"think={think!r} is not valid: it must be True or False.")
+        check_choice("dtype", dtype, DTYPES)
+        check_positive("memory_gb", memory_gb)
+        check("think", think, isinstance(think, bool), "True or False")
         check_count("reasoning_tokens", reasoning_tokens, 0)
         super().__init__(str(name).strip(), cache=cache)
         self._think = think

@@ -8,6 +8,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench import _html, reasoning
+from workbench._arguments import check_count
 from workbench.demos import Demos
 from workbench.items import cell_text
 from workbench.reasoning import Reasoner, SelfConsistent
@@ -56,8 +57,7 @@ class ChainPanel(Panel):
     ) -> None:
         super().__init__()
         rows = items_of(questions)
-        if not 1 <= samples <= MOST_SAMPLES:
-            raise wb.SetupError(f"samples={samples!r} is not valid: the panel takes 1 to {MOST_SAMPLES}.")
+        check_count("samples", samples, most=MOST_SAMPLES)
         self._scored = [item for item in rows if cell_text(item.get("target")).strip()]
         numbers = all(isinstance(answer_key(wb.Answer(item["target"])), float) for item in self._scored)
         self._metric, parse = ("number", parse) if numbers else ("exact", parse or str)

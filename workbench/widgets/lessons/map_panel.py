@@ -247,8 +247,6 @@ def _check(
     if isinstance(queries, pd.DataFrame):
         require_columns(queries, "queries", "input")
     check_count("k", k, 0, MOST_SHOTS)
-    if k > MOST_SHOTS:
-        raise wb.SetupError(f"k={k} is not valid: a map shows from 0 to {MOST_SHOTS} examples.")
     if selectors is not None and not (
         isinstance(selectors, Mapping) and all(map(callable, selectors.values()))
     ):

@@ -7,6 +7,7 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html, programs
+from workbench._arguments import check_choice
 from workbench.evidence import Step
 from workbench.items import cell_text
 from workbench.programs import ProgramAided, ProgramOfThought, execute
@@ -43,8 +44,7 @@ class ProgramPanel(Panel):
     ) -> None:
         super().__init__()
         rows = items_of(questions)
-        if method not in (THOUGHT, PAL):
-            raise wb.SetupError(f"method={method!r} is not valid. Choose {THOUGHT!r} or {PAL!r}.")
+        check_choice("method", method, (THOUGHT, PAL))
         self._pal = programs.pal(model, max_tokens=max_tokens)
         self._thought = thought = programs.program_of_thought(model, signature, max_tokens=max_tokens)
         self.answer: wb.Answer | None = None
