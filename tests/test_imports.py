@@ -82,6 +82,18 @@ def test_no_parts_import_each_other_in_a_circle(parts):
     assert not circle_in(parts)
 
 
+def test_the_parts_of_the_widgets_import_in_one_direction(files):
+    level = {"store": 0, "core": 1, "views": 2, "playground": 3, "lessons": 3}
+    inner = {file: file.split(".")[2] for file in files if file.startswith("workbench.widgets.")}
+    pairs = {(part, inner[used]) for file, part in inner.items() for used in files[file] if used in inner}
+    assert not [(part, used) for part, used in pairs if part != used and level[used] >= level[part]]
+
+
+def test_the_store_has_no_ui():
+    used = {name.split(".")[0] for path in PACKAGE.glob("widgets/store/*.py") for name in imported(path)}
+    assert not used & {"ipywidgets", "anywidget", "traitlets", "IPython"}
+
+
 def test_no_files_import_each_other_in_a_circle(files):
     assert not circle_in(files)
 

@@ -1,11 +1,15 @@
 """A call as data, which can be made or written out. So the code that we show is the code that we run."""
 
 import sys
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from workbench.errors import SetupError
+
+WIDTH = 90
+"""Arguments that take more characters than this get a line each."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,12 @@ def source(code: object, imports: set[str] | None = None) -> str:
     if code.function is getattr:
         return f"{parts[0]}.{code.arguments[1]}"
     if "." in code.function.__qualname__.rpartition("<locals>.")[2]:  # a method
-        return f"{parts[0]}.{code.function.__name__}({', '.join(parts[1:])})"
-    return f"{_public_name(code.function, imports)}({', '.join(parts)})"
+        called = f"{parts.pop(0)}.{code.function.__name__}"
+    else:
+        called = _public_name(code.function, imports)
+    if len(listed := ", ".join(parts)) > WIDTH:
+        listed = textwrap.indent("".join(f"\n{part}," for part in parts), "    ") + "\n"
+    return f"{called}({listed})"
 
 
 def _public_name(function: Any, imports: set[str]) -> str:
