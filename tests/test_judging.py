@@ -33,7 +33,7 @@ def test_a_judge_scores_a_table_without_targets():
 
 def test_the_judge_reads_the_context_the_reference_and_the_rubrics_columns():
     row = {"input": "Who?", "target": "Ann", "context": "Ann did.", "tone": "dry"}
-    sent = wb.judge(shouter(), "It is {tone}.").preview(MARKUP, row).text
+    sent = wb.judge(shouter(), "It is {tone}.").verdict(MARKUP, row).calls[0].prompt_text
     for part in ("Rubric: It is dry.", "Context: Ann did.", "Reference answer: Ann", MARKUP):
         assert part in sent
     assert "Reference" not in wb.judge(shouter()).verdict("A", "Who?").calls[0].prompt_text

@@ -36,12 +36,12 @@ def test_fill_agrees_with_str_format_on_fields_and_escapes(template):
 
 def test_zero_shot_and_few_shot_as_raw_text():
     assert QA.render("5+1") == "Be brief.\n\nAdd.\n\nQ: 5+1\nA:"
-    assert QA.preview("5+1", at_random(SUMS, k=0)).text == QA.render("5+1")
+    assert wb.answer(Scripted(chat=False), QA, at_random(SUMS, k=0)).preview("5+1").text == QA.render("5+1")
     assert QA.render("5+1", SUMS[1:2]) == "Be brief.\n\nAdd.\n\nQ: 1+1\nA: 2\n\nQ: 5+1\nA:"
 
 
 def test_a_chat_model_gets_turns_to_generate_and_raw_text_to_score():
-    assert [tuple(turn.values()) for turn in QA.preview("5+1", SUMS[1:2], Scripted()).sent] == [
+    assert [tuple(turn.values()) for turn in wb.answer(Scripted(), QA, SUMS[1:2]).preview("5+1").sent] == [
         ("system", "Be brief."),
         ("user", "Add.\n\nQ: 1+1\nA:"),
         ("assistant", "2"),
@@ -127,12 +127,12 @@ def test_at_random_is_fixed_by_its_seed_and_grows_by_adding():
 def test_an_item_is_left_out_of_its_own_demonstrations():
     pool = pd.DataFrame({"input": ["Who is HE ?", "a", "b"], "target": ["SECRET", "1", "2"]})
     for demos in (pool, at_random(pool, 3), lambda item: pool):
-        preview = QA.preview("who is he", demos)
+        preview = wb.answer(Scripted(chat=False), QA, demos).preview("who is he")
         assert "SECRET" not in preview.text and preview.shots == 2 and LEFT_OUT in preview.notes
 
 
 def test_a_small_pool_gives_distinct_examples_and_says_so():
-    preview = QA.preview("x", at_random(SUMS.iloc[[0, 1, 1]], k=4))
+    preview = wb.answer(Scripted(chat=False), QA, at_random(SUMS.iloc[[0, 1, 1]], k=4)).preview("x")
     assert preview.shots == 2 and "only 2 usable" in preview.notes[0]
 
 

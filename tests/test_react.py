@@ -290,7 +290,7 @@ def test_demonstrations_give_way_to_the_trace_until_the_context_is_full():
     ]
     answer = agents.react(Scripted(player(play), context=240), task, max_tokens=20)(QUESTION)
     assert (agents.ending(answer), len(answer.steps)) == ("context", 3)
-    assert "Dropped demonstrations to fit the context." in answer.notes
+    assert "Dropped the first 3 of 3 demonstrations to fit the context." in answer.notes
     with pytest.raises(wb.PromptTooLong):
         agents.react(Scripted(context=20), task)(QUESTION)
 
@@ -311,7 +311,7 @@ def test_a_spent_budget_ends_an_episode():
     ("mistake", "message"),
     [
         (lambda m, a: agents.react(m, PAGES), "is not a task"),
-        (lambda m, a: agents.react(m, TASK, thoughts="few"), "'dense', 'sparse' or 'none'"),
+        (lambda m, a: agents.react(m, TASK, thoughts="few"), "dense, sparse, none"),
         (lambda m, a: agents.react(m, TASK, max_steps=0), "max_steps=0"),
         (lambda m, a: agents.react(m, TASK, prompt="{input} {target}!"), "must end in {target}"),
         (lambda m, a: agents.act(m, TASK.edit(demos=TASK.demos[["input"]]))("x"), "agents.demonstrate"),

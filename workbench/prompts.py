@@ -4,13 +4,12 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from workbench import _html
 from workbench._arguments import check_choice
-from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import PromptTooLong, SetupError
 from workbench.items import Item, Row, as_item, cell_text, gives_answer_away, rows_of
 from workbench.models import scope
@@ -67,6 +66,16 @@ def _fields(template: str) -> list[re.Match[str]]:
     return [match for match in named if not match["name"].lstrip().startswith(('"', "'"))]
 
 
+class Request(NamedTuple):
+    """A prompt that is ready for the model, and how many demonstrations it shows."""
+
+    text: Text
+    shots: int
+
+    def continued(self, words: str, gap: str = "") -> "Request":
+        return Request(continued(self.text, words, gap), self.shots)
+
+
 @dataclass(frozen=True, repr=False)
 class Preview:
     """What would be sent for one item. `tokens` is None without a model."""
@@ -86,7 +95,7 @@ class Preview:
     def summary(self) -> str:
         parts = [
             "chat turns" if self.form == "chat" else "raw text",
-            f"{self.shots} shot{'s' * (self.shots != 1)}",
+            "1 shot" if self.shots == 1 else f"{self.shots} shots",
         ]
         if self.tokens is not None:
             parts.append(f"{self.tokens:,} tokens" + ("" if self.exact else " (an estimate)"))
@@ -219,54 +228,33 @@ class Prompt:
                 messages.append({"role": "assistant", "content": reply})
         return messages
 
-    def fit(
-        self, model: Model, item: "str | Item", demos: Sequence[Row], form: Form, room: int
-    ) -> tuple[Text, int]:
-        """Render as many of the last demonstrations as leave `room` tokens, and say how many that was."""
-
-        def fits(shots: int) -> bool:
-            return model.fits(self.render(item, demos[len(demos) - shots :], form), room)
-
-        if model.fits(whole := self.render(item, demos, form), room):
-            return whole, len(demos)
-        if not fits(0):
-            limit = (
-                "what a model takes" if model.context is None else f"{model.name}'s {model.context:,} tokens"
-            )
-            raise PromptTooLong(
-                f"Even without demonstrations, the prompt ({len(as_text(self.render(item, (), form))):,} "
-                f"characters) and {room} tokens for the reply are more than {limit}. "
-                "Shorten the input or the instruction, lower max_tokens, or use a model with more context."
-            )
-        shots = _largest(fits, below=len(demos))
-        scope.note(
-            f"Dropped the first {len(demos) - shots} of {len(demos)} demonstrations to fit the context."
-        )
-        return self.render(item, demos[len(demos) - shots :], form), shots
-
-    def preview(
-        self,
-        item: "str | Item",
-        demos: Demos = None,
-        model: Model | None = None,
-        *,
-        scoring: bool = False,
-        room: int = 64,
-    ) -> Preview:
-        """Exactly what `model` would be sent for `item`, with `room` tokens to reply. This makes no call."""
-        form = self.form(model, scoring)
-        with scope.trace() as log, showing(self.fields):
-            rows = demonstrations(demos, as_item(item))
-            if model is None:
-                return Preview(self.render(item, rows, form), form, len(rows), notes=tuple(log.notes))
-            text, shots = self.fit(model, item, rows, form, room)
-        # Raw text is scored as it is, even by a server that must wrap it in a message to generate.
-        sent = text if scoring and form == "raw" else model.render(text)
-        return Preview(sent, form, shots, model.count_tokens(text), model.exact_counts, tuple(log.notes))
+    def fit(self, model: Model, item: "str | Item", demos: Sequence[Row], form: Form, room: int) -> Request:
+        """The prompt for `item`, with as many of the last demonstrations as leave `room` tokens."""
+        return fitted(model, lambda shown: self.render(item, shown, form), demos, room)
 
     def edit(self, **changes: Any) -> "Prompt":
         """A copy with some parts changed."""
         return replace(self, **changes)
+
+
+def fitted(model: Model, render: Callable[[Sequence[Row]], Text], demos: Sequence[Row], room: int) -> Request:
+    """What `render` makes of as many of the last `demos` as leave `room` tokens of the context."""
+
+    def with_last(shots: int) -> Text:
+        return render(demos[len(demos) - shots :])
+
+    if model.fits(whole := render(demos), room):
+        return Request(whole, len(demos))
+    if not model.fits(bare := with_last(0), room):
+        limit = "what a model takes" if model.context is None else f"{model.name}'s {model.context:,} tokens"
+        raise PromptTooLong(
+            f"Even without demonstrations, the prompt ({len(as_text(bare)):,} characters) and {room} tokens "
+            f"for the reply are more than {limit}. "
+            "Shorten the input or the instruction, lower max_tokens, or use a model with more context."
+        )
+    shots = _largest(lambda count: model.fits(with_last(count), room), below=len(demos))
+    scope.note(f"Dropped the first {len(demos) - shots} of {len(demos)} demonstrations to fit the context.")
+    return Request(with_last(shots), shots)
 
 
 def _largest(holds: Callable[[int], bool], below: int) -> int:

@@ -4,24 +4,24 @@ Departures from the paper: every task writes its actions as verb[argument], an e
 circles is ended, and a model may choose among the valid actions by score.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import get_args
 
-from workbench._arguments import check_count
-from workbench.agents.actions import parse_action, parse_reply, without_open_input
+from workbench._arguments import check_choice, check_count
+from workbench.agents.actions import parse_action
 from workbench.agents.environments.base import Task, Thoughts, check_task
-from workbench.agents.episode import THINK, Episode, is_thought
+from workbench.agents.episode import THINK, Episode
+from workbench.agents.policies import Choosing, Outgrown, Writing
 from workbench.agents.transcript import Transcript
-from workbench.demos import demonstrations
-from workbench.errors import PromptTooLong, SetupError
+from workbench.demos import demonstrations, showing
+from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.items import Item, as_item
-from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Text
-from workbench.prompts import Preview, Prompt, literal
+from workbench.prompts import Prompt, Request, literal
 from workbench.solvers.base import Answer, Prompted, checked_prompt, solve
 
 HOW = {
@@ -29,14 +29,23 @@ HOW = {
     "sparse": f"At each step, write one of these actions:\n{THINK}[plan] notes what to do next.",
     "none": "At each step, write one of these actions:",
 }
-STOPS = ("\nObservation", "\nThought")
-ACTION = "\nAction"
 
 OnStep = Callable[[Step], None]
 
 
+def reason_and_act(policy: Writing, episode: Episode, max_steps: int) -> Iterator[Step]:
+    """Thought, action, observation, and again. The episode's steps are the context of the next."""
+    while not episode.ending(max_steps):
+        thought, action = policy.think(episode)
+        if action is None:  # the reply held a thought alone
+            action = policy.act(episode, thought)
+        yield episode.take(thought, action)  # the environment observes, and never the model
+
+
 @dataclass(frozen=True, eq=False)
 class Agent(Prompted):
+    """A solver that plays an episode for each item. `react` and `act` make one."""
+
     task: Task
     thoughts: Thoughts
     choose: bool
@@ -54,7 +63,8 @@ class Agent(Prompted):
 
     def run(self, item: "str | Item", on_step: OnStep | None = None) -> Answer:
         """Like calling the agent, but `on_step` gets each step as it is taken."""
-        return solve(lambda fields: self._play(self._start(fields), on_step), item)
+        with showing(self.prompt.fields):
+            return solve(lambda fields: self._play(self._start(fields), on_step), item)
 
     def resume(
         self,
@@ -71,8 +81,7 @@ class Agent(Prompted):
         That step has the given `thought`, `action` or both. With neither, the model is asked for it again.
         """
         steps = tuple(trace.steps if isinstance(trace, Answer) else trace)
-        if not isinstance(step, Integral) or not 1 <= step <= len(steps) + 1:
-            raise SetupError(f"step={step!r} is not valid: it must be from 1 to {len(steps) + 1}.")
+        check_count("step", step, most=len(steps) + 1)
         if thought is not None and self.thoughts == "none":
             raise SetupError("Act has no thoughts. Change the action, or use agents.react.")
         if action is not None:
@@ -85,16 +94,8 @@ class Agent(Prompted):
             episode.restore(steps[: step - 1])
             return self._play(episode, on_step, thought and " ".join(thought.split()), action)
 
-        return solve(go_on, item)
-
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what the first call would send for `item`. This makes no call."""
-        with scope.trace() as log:
-            script = self._script(self._start(as_item(item)))
-            script = self._fitting(script, (), script.begun(1))
-        text, model = script.render((), script.begun(1)), self.model
-        sizes = len(script.demos), model.count_tokens(text), model.exact_counts
-        return Preview(model.render(text), script.form, *sizes, tuple(log.notes))
+        with showing(self.prompt.fields):
+            return solve(go_on, item)
 
     def turns(self, item: "str | Item", trace: Answer | Sequence[Step]) -> list[tuple[Text, str]]:
         """For each step that held an action, this agent's prompt and the reply that gives the step.
@@ -114,6 +115,13 @@ class Agent(Prompted):
     def _solve(self, item: Item) -> Answer:
         return self._play(self._start(item), None)
 
+    def _request(self, item: Item) -> Request:
+        policy = self._policy(episode := self._start(item))
+        return policy.request(episode, policy.script.begun(1))
+
+    def _scoring(self) -> bool:
+        return self.choose and self.thoughts != "dense"
+
     def _start(self, item: Item) -> Episode:
         return Episode(self.task, item, may_think=self.thoughts == "sparse")
 
@@ -121,75 +129,36 @@ class Agent(Prompted):
         demos = demonstrations(self.demos, episode.item)
         return Transcript(self.prompt, self.prompt.form(self.model), self.thoughts, episode.item, demos)
 
+    def _policy(self, episode: Episode) -> Writing:
+        return (Choosing if self.choose else Writing)(self.model, self._script(episode), self.max_tokens)
+
     def _play(
         self, episode: Episode, on_step: OnStep | None, thought: str | None = None, action: str | None = None
     ) -> Answer:
-        """Take steps until there is a reason to end. `thought` and `action` are given for the first."""
+        """Run the loop to its end, after a step with `thought` and `action` if either is given."""
         if self.choose:
             self.model.require("score")
-        script, reason = self._script(episode), None
-        while reason is None:
-            if thought is not None and self.thoughts == "sparse":
-                step, thought = episode.think(thought), None
-            else:
-                try:
-                    decided = (thought or "", action) if action else self._decide(script, episode, thought)
-                except PromptTooLong:
-                    if not episode.steps:
-                        raise
-                    return episode.answer("context")
-                step, thought, action = episode.take(*decided), None, None
-            if on_step:
-                on_step(step)
-            reason = None if action else episode.ending(self.max_steps)
-        return episode.answer(reason)
+        policy = self._policy(episode)
+        edited = self._edited(policy, episode, thought, action)
+        try:
+            for step in chain(edited, reason_and_act(policy, episode, self.max_steps)):
+                if on_step:
+                    on_step(step)
+        except Outgrown:
+            return episode.answer("context")
+        return episode.answer(str(episode.ending(self.max_steps)))
 
-    def _decide(self, script: Transcript, episode: Episode, thought: str | None) -> tuple[str, str]:
-        """The next thought, and the words that should hold an action."""
-        steps, number = episode.steps, len(episode.steps) + 1
-
-        def prompt(begun: str) -> Text:
-            return self._fitting(script, steps, begun).render(steps, begun)
-
-        def write(begun: str, *stop: str) -> str:
-            stop = (*STOPS, *stop, *self.prompt.stops("chat"))
-            [reply] = self.model.generate(prompt(begun), self.max_tokens, stop=stop)
-            if reply.finish_reason == "length":
-                return without_open_input(reply.text)
-            return "" if reply.finish_reason == "refusal" else reply.text
-
-        if self.thoughts == "dense" and thought is None:
-            thought, action = parse_reply(write(script.begun(number), *[ACTION] * self.choose))
-            if action and not self.choose:
-                return thought, str(action)
-        begun = script.begun(number, thought)
-        if not self.choose:
-            said = write(begun, ACTION)
-            # A verb alone was stopped at the "Action Input:" that holds its argument.
-            return thought or "", write(begun) if said.strip("`* \n").lower() in self.task.verbs else said
-        options = self._options(episode)
-        scores = self.model.score(prompt(begun), [f" {option}" for option in options])
-        best, _ = max(zip(options, scores, strict=True), key=lambda pair: pair[1].logprob)
-        return thought or "", best + (write(f"{begun} {best}", ACTION) if best.endswith("[") else "")
-
-    def _options(self, episode: Episode) -> list[str]:
-        options = episode.world.options() or [f"{form.partition('[')[0]}[" for form in self.task.actions]
-        # "think[" has the probability of all thoughts together, and would otherwise win for ever.
-        just_thought = any(map(is_thought, episode.steps[-1:]))
-        return options + [f"{THINK}["] * (self.thoughts == "sparse" and not just_thought)
-
-    def _fitting(self, script: Transcript, steps: Sequence[Step], begun: str) -> Transcript:
-        """`script` with as many of its last demonstrations as leave room for a reply."""
-        for first in range(len(script.demos) + 1):
-            shorter = replace(script, demos=script.demos[first:])
-            if self.model.fits(shorter.render(steps, begun), self.max_tokens):
-                if first:
-                    scope.note("Dropped demonstrations to fit the context.")
-                return shorter
-        raise PromptTooLong(
-            f"Even without demonstrations, the prompt and {self.max_tokens} tokens for the reply do not fit "
-            f"{self.model.name}. Shorten the input or the instruction, or lower max_tokens."
-        )
+    def _edited(
+        self, policy: Writing, episode: Episode, thought: str | None, action: str | None
+    ) -> Iterator[Step]:
+        """The user's own steps. A sparse thought is one by itself, and a dense one needs an action."""
+        if thought is not None and self.thoughts == "sparse":
+            yield episode.think(thought)
+            thought = None
+        if action:
+            yield episode.take(thought or "", action)
+        elif thought is not None:
+            yield episode.take(thought, policy.act(episode, thought))
 
 
 def check_action(task: Task, action: str) -> None:
@@ -222,8 +191,7 @@ def react(
     """
     check_task(task)
     thoughts = task.thoughts if thoughts is None else thoughts
-    if thoughts not in get_args(Thoughts):
-        raise SetupError(f"thoughts={thoughts!r} is not valid. Choose 'dense', 'sparse' or 'none'.")
+    check_choice("thoughts", thoughts, get_args(Thoughts))
     if isinstance(prompt, str):
         prompt = default_prompt(task, thoughts).edit(template=prompt)
     prompt = checked_prompt(model, default_prompt(task, thoughts) if prompt is None else prompt, task.demos)

@@ -53,6 +53,7 @@ class Episode:
         self.item = {**item, "input": self.world.reset(item)}
         self.steps: list[Step] = []
         self.value: Any = None
+        self._restored = 0
 
     def take(self, thought: str, said: str) -> Step:
         """Run the first action in `said`, and add the step with its real observation."""
@@ -83,10 +84,12 @@ class Episode:
                     scope.note(CHANGED)
                 if self.value is not None:
                     raise SetupError(f"The episode ends with {step.action:.60}. Resume from an earlier step.")
-        self.steps = list(steps)
+        self.steps, self._restored = list(steps), len(steps)
 
     def ending(self, max_steps: int) -> str | None:
-        """Why no step follows, or None if one does."""
+        """Why no step follows, or None if one does. One always follows those that were restored."""
+        if len(self.steps) == self._restored:
+            return None
         if self.value is not None:
             return "finished"
         if guessing():  # real replies could go on to the limit
@@ -99,7 +102,7 @@ class Episode:
 
     def answer(self, reason: str) -> Answer:
         steps = tuple(self.steps)
-        notes = (NO_ACTION,) * any(step.status == "unparsed" for step in steps)
+        notes = (NO_ACTION,) if any(step.status == "unparsed" for step in steps) else ()
         if reason == "finished":
             return Answer(self.value, notes=notes, steps=steps)
         if reason == "unparsed":

@@ -16,9 +16,8 @@ from workbench.evaluation import stats
 from workbench.evaluation.run import Run
 from workbench.items import Item, Row, as_item, cell_text
 from workbench.models import Model, scope
-from workbench.prompts import Preview, Prompt
+from workbench.prompts import Prompt
 from workbench.solvers import Answer, classify
-from workbench.solvers.classify import Classifier
 
 RUBRIC = "A good answer is correct, and does what the request asks."
 INSTRUCTION = "Judge an answer by this rubric, and reply with yes or no.\n\nRubric: "
@@ -45,18 +44,10 @@ class Judge:
 
     def verdict(self, answer: Answer | str, row: "str | Item") -> Answer:
         """The judge's own answer, `yes` or `no`, with its exact prompt and reply."""
-        solver, fields = self._case(answer, row)
+        prompt, fields = case(self.rubric, answer, row)
+        solver = classify(self.model, prompt, ("yes", "no"), max_tokens=self.max_tokens)
         with scope.changed(sample=None, on_text=None):
             return solver(fields)
-
-    def preview(self, answer: Answer | str, row: "str | Item") -> Preview:
-        """Exactly what the judge would be sent. This makes no call."""
-        solver, fields = self._case(answer, row)
-        return solver.preview(fields)
-
-    def _case(self, answer: Answer | str, row: "str | Item") -> tuple[Classifier, Row]:
-        prompt, fields = case(self.rubric, answer, row)
-        return classify(self.model, prompt, ("yes", "no"), max_tokens=self.max_tokens), fields
 
 
 def case(rubric: str, answer: Answer | str, row: "str | Item") -> tuple[Prompt, Row]:

@@ -11,11 +11,10 @@ from workbench._arguments import check_positive
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evidence import Step
-from workbench.items import Item, Row, as_item, cell_text
+from workbench.items import Item, Row, cell_text
 from workbench.models import scope
-from workbench.models.calls import Text
 from workbench.programs.source import CLOSING, OPENING, extract_code, fenced, with_result
-from workbench.prompts import Preview, Prompt, continued
+from workbench.prompts import Prompt, Request
 from workbench.solvers.base import Answer, Prompted
 from workbench.tools.base import shortened
 from workbench.tools.sandbox import Execution, run_python
@@ -40,18 +39,13 @@ class Programmer(Prompted):
     def __post_init__(self) -> None:
         check_positive("timeout", self.timeout)
 
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what the first call would send for `item`. This makes no call."""
-        model, fields = self.model, as_item(item)
-        with scope.trace() as log:
-            text, shots = self._fit(self.prompt, *self._first(fields), self._begun(fields))
-        sizes = shots, model.count_tokens(text), model.exact_counts
-        return Preview(model.render(text), self.prompt.form(model), *sizes, tuple(log.notes))
+    def _request(self, item: Item) -> Request:
+        fields, demos = self._first(item)
+        return self._fit(self.prompt, fields, demos, self._begun(fields))
 
-    def rough_preview(self, item: "str | Item") -> Preview:
-        """The same as raw text, for a model that is not downloaded yet."""
-        fields, demos = self._first(as_item(item))
-        return Preview(self.prompt.render(fields, _shown(demos), "raw"), "raw", len(demos))
+    def _shown(self, item: Item) -> tuple[Item, list[Row]]:
+        fields, demos = self._first(item)
+        return fields, _with_programs(demos)
 
     def _first(self, item: Item) -> tuple[Item, list[Row]]:
         """The fields and the demonstrations of the first call."""
@@ -61,11 +55,11 @@ class Programmer(Prompted):
         """The start of the program, which is written for the model."""
         return ""
 
-    def _fit(self, prompt: Prompt, item: Item, demos: Sequence[Row], begun: str) -> tuple[Text, int]:
+    def _fit(self, prompt: Prompt, item: Item, demos: Sequence[Row], begun: str) -> Request:
         prefill = f"{OPENING}\n{begun}".rstrip()
         room = self.max_tokens + len(prefill) // 2
-        text, shots = prompt.fit(self.model, item, _shown(demos), prompt.form(self.model), room)
-        return continued(text, prefill, prompt.gap), shots
+        request = prompt.fit(self.model, item, _with_programs(demos), prompt.form(self.model), room)
+        return request.continued(prefill, prompt.gap)
 
     def _write(
         self, prompt: Prompt, item: Item, demos: Sequence[Row], stop: Sequence[str] = (), **sampling: Any
@@ -86,7 +80,7 @@ class Programmer(Prompted):
         return execute(written.value, self.timeout) if written.status == "ok" else written
 
 
-def _shown(demos: Sequence[Row]) -> list[Row]:
+def _with_programs(demos: Sequence[Row]) -> list[Row]:
     return [row | {"target": fenced(program_of(row))} for row in demos]
 
 

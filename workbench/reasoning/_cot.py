@@ -13,13 +13,13 @@ import pandas as pd
 
 from workbench.answers import extract_number
 from workbench.answers.phrases import undecorated
-from workbench.demos import Demos, demonstrations, showing
+from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
-from workbench.items import Item, Row, as_item, cell_text
+from workbench.items import Item, Row, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.models.calls import Completion, Text
-from workbench.prompts import Preview, Prompt, continued
+from workbench.models.calls import Completion
+from workbench.prompts import Prompt, Request, continued
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.sampling import answer_key
 from workbench.solvers.turns import follow_up, no_answer, stops_for
@@ -65,15 +65,10 @@ class Reasoner(Prompted):
     max_tokens: int
     parse: Callable[[str], Any] | None
 
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what the first call would send for `item`. This makes no call."""
-        with scope.trace() as log, showing(self.prompt.fields):
-            text, shots = self._fit(as_item(item), demonstrations(self.demos, as_item(item)))
-        text, model = continued(text, self.trigger, self.prompt.gap), self.model
-        sizes = shots, model.count_tokens(text), model.exact_counts
-        return Preview(model.render(text), self.prompt.form(model), *sizes, tuple(log.notes))
+    def _request(self, item: Item) -> Request:
+        return self._fit(*self._shown(item)).continued(self.trigger, self.prompt.gap)
 
-    def _fit(self, item: Item, demos: list[Row]) -> tuple[Text, int]:
+    def _fit(self, item: Item, demos: list[Row]) -> Request:
         if not all(cell_text(row.get("rationale")).strip() for row in demos):
             raise SetupError(
                 "A demonstration has no rationale. Fill in that column, have the model write it "
@@ -126,7 +121,9 @@ class Reasoner(Prompted):
         words = undecorated((stated if block else stated.partition("\n")[0]).rstrip(" ."))
         value = (self.parse or (extract_number if numbers else str))(words) if words else None
         if value is None:
-            return Answer(None, "unparsed", rationale, notes=(NO_NUMBER,) * (numbers and not self.parse))
+            return Answer(
+                None, "unparsed", rationale, notes=(NO_NUMBER,) if numbers and not self.parse else ()
+            )
         return Answer(value, "ok", rationale)
 
 

@@ -9,13 +9,14 @@ import pandas as pd
 
 from workbench._arguments import check_choice, check_count
 from workbench.answers.phrases import content_lines, undecorated
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos
 from workbench.errors import SetupError
 from workbench.evidence import Candidate, Evidence, Passage
 from workbench.items import Item, listed
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.prompts import Preview, Prompt
+from workbench.models.calls import Text
+from workbench.prompts import Prompt, Request
 from workbench.retrieval._open_book import LINE_END
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.classify import normalise
@@ -68,9 +69,16 @@ class Informed(Prompted):
     top_p: float
     max_tokens: int
 
-    def preview(self, item: "str | Item") -> Preview:
-        """The prompt that asks for a statement. This makes no call."""
-        return self.prompt.preview(item, self.demos, self.model, room=self.max_tokens)
+    def _request(self, item: Item) -> Request:
+        if self._scoring():
+            return Request(self._question(item, ""), 0)
+        return self.prompt.fit(self.model, *self._shown(item), self.prompt.form(self.model), self.max_tokens)
+
+    def _scoring(self) -> bool:
+        return self.column is not None or not self.statements
+
+    def _question(self, item: Item, fact: str) -> Text:
+        return self.question.render({**item, "input": f"{fact} {item['input']}".strip()}, form="raw")
 
     def _solve(self, item: Item) -> Answer:
         choices = list(dict.fromkeys(self.choices or listed(item.get("choices"))))
@@ -85,7 +93,7 @@ class Informed(Prompted):
         runs = [Passage("", "no statement"), *facts]
 
         def judged(fact: Passage) -> list[float]:
-            text = self.question.render({**item, "input": f"{fact.text} {item['input']}".strip()}, form="raw")
+            text = self._question(item, fact.text)
             scores = self.model.score(text, [self.question.gap + choice for choice in choices])
             return list(
                 normalise({c: score.logprob for c, score in zip(choices, scores, strict=True)}).values()
@@ -101,7 +109,7 @@ class Informed(Prompted):
         )
         candidates = tuple(sorted(pairs, key=lambda one: -one.score))
         surest = next(one.passage for one in candidates if one.answer == best)
-        evidence = Evidence(tuple(facts), (surest,) * bool(surest.text), candidates=candidates)
+        evidence = Evidence(tuple(facts), (surest,) if surest.text else (), candidates=candidates)
         return Answer(best, rationale=surest.text or None, probs=shares, evidence=evidence)
 
     def _facts(self, item: Item) -> list[str]:
@@ -111,8 +119,7 @@ class Informed(Prompted):
             return list(dict.fromkeys(listed(item[self.column])))[: self.statements]
         if not self.statements:
             return []
-        demos, form = demonstrations(self.demos, item), self.prompt.form(self.model)
-        text, _ = self.prompt.fit(self.model, item, demos, form, self.max_tokens)
+        text = self._request(item).text
         stop = stops_for(self.model, text, LINE_END)
         replies = self.model.generate(text, self.max_tokens, 1.0, stop, self.statements, top_p=self.top_p)
         finished = (content_lines(reply.text) for reply in replies if reply.finish_reason == "stop")

@@ -7,9 +7,10 @@ import pandas as pd
 from workbench._arguments import check_count
 from workbench.demos import Demos, demonstrations
 from workbench.evidence import Evidence, Hop, Passage
-from workbench.items import Item
+from workbench.items import Item, Row
 from workbench.models.base import Model
-from workbench.prompts import Prompt, continued
+from workbench.models.calls import Text
+from workbench.prompts import Prompt, Request, continued
 from workbench.retrieval._open_book import LINE_END, Reader, Reading, joined, no_hits, open_book
 from workbench.retrieval.passages import Retriever, sentences
 from workbench.solvers.base import Answer, checked_prompt
@@ -56,16 +57,14 @@ class Interleaver(Reading):
     max_passages: int
 
     def _solve(self, item: Item) -> Answer:
-        demos, form = demonstrations(self.demos, item), self.prompt.form(self.model)
+        demos = demonstrations(self.demos, item)
         collected, hops, chain, query = list[Passage](), list[Hop](), "", item["input"]
         for _ in range(self.max_steps):
             new = [passage for passage in self.search(query) if passage not in collected]
             collected += (new := new[: self.max_passages - len(collected)])
             if not collected:
                 return no_hits()
-            room = self.max_tokens * (len(hops) + 1)  # for the chain so far too
-            shown = self.fitting(item, collected, demos, form, room).passages
-            text = self.prompt.render({**item, "evidence": joined(shown)}, demos, form)
+            text = self._asked(item, collected, demos, step=len(hops) + 1)
             [reply] = self.model.generate(
                 continued(text, chain, self.prompt.gap), self.max_tokens, stop=LINE_END
             )
@@ -78,6 +77,16 @@ class Interleaver(Reading):
         said = self.reader.read(item, collected)
         evidence = replace(said.evidence or Evidence(), hops=tuple(hops))
         return replace(said, rationale=chain.strip(), evidence=evidence, calls=())
+
+    def _request(self, item: Item) -> Request:
+        demos, found = demonstrations(self.demos, item), self.first_search(item)
+        return Request(self._asked(item, found[: self.max_passages], demos, step=1), len(demos))
+
+    def _asked(self, item: Item, passages: list[Passage], demos: list[Row], step: int) -> Text:
+        """The prompt before the chain, with room for the chain so far and its next sentence."""
+        form = self.prompt.form(self.model)
+        shown = self.fitting(item, passages, demos, form, self.max_tokens * step).passages
+        return self.prompt.render({**item, "evidence": joined(shown)}, demos, form)
 
 
 def ircot(

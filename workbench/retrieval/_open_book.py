@@ -7,13 +7,13 @@ import pandas as pd
 
 from workbench._arguments import check_count
 from workbench.answers import normalize_text
-from workbench.demos import Demos, demonstrations, showing
+from workbench.demos import Demos, demonstrations
 from workbench.errors import PromptTooLong, SetupError
 from workbench.evidence import Evidence, Passage
-from workbench.items import Item, Row, as_item, cell_text
+from workbench.items import Item, Row, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.prompts import Form, Preview, Prompt
+from workbench.prompts import Form, Prompt, Request
 from workbench.retrieval.passages import Retriever
 from workbench.solvers.answer import Answerer, answer_briefly
 from workbench.solvers.base import Answer, Prompted, checked_prompt
@@ -104,6 +104,12 @@ class Reading(Prompted):
             raise SetupError("A retriever must return a list of retrieval.Passage(text, source).")
         return found
 
+    def first_search(self, item: Item) -> list[Passage]:
+        """What a preview shows as the evidence, with a note if there is none."""
+        if not (found := self.search(item["input"])):
+            scope.note(NO_HITS)
+        return found
+
     def fitting(
         self, item: Item, passages: Sequence[Passage], demos: list[Row], form: Form, room: int
     ) -> Evidence:
@@ -133,27 +139,21 @@ def reported(kept: Sequence[Passage], dropped: Sequence[Passage], model: Model) 
 
 @dataclass(frozen=True, eq=False)
 class Reader(Reading):
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what would be sent for `item`. This searches, but makes no call."""
-        fields = as_item(item)
-        with scope.trace() as log, showing(self.prompt.fields):
-            shown = self._shown(fields, self.search(fields["input"])).passages
-        preview = self._answerer.preview(fields | {"evidence": joined(shown)})
-        return replace(
-            preview, notes=tuple(dict.fromkeys([*log.notes, *preview.notes, *[NO_HITS] * (not shown)]))
-        )
-
     def read(self, item: Item, passages: Sequence[Passage]) -> Answer:
         """The answer from these passages."""
         if not passages:
             return no_hits()
-        evidence = self._shown(item, passages)
+        evidence = self._evidence(item, passages)
         return citing(self._answerer({**item, "evidence": joined(evidence.passages)}), evidence)
+
+    def _request(self, item: Item) -> Request:
+        passages = self._evidence(item, self.first_search(item)).passages
+        return self._answerer._request({**item, "evidence": joined(passages)})
 
     def _solve(self, item: Item) -> Answer:
         return self.read(item, self.search(item["input"]))
 
-    def _shown(self, item: Item, passages: Sequence[Passage]) -> Evidence:
+    def _evidence(self, item: Item, passages: Sequence[Passage]) -> Evidence:
         demos, form = demonstrations(self.demos, item), self.prompt.form(self.model)
         return self.fitting(item, passages, demos, form, self.max_tokens)
 

@@ -21,11 +21,11 @@ from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.trials import checked_rows, score_of
-from workbench.evidence import Candidate, Passage
+from workbench.evidence import Candidate, Evidence, Passage
 from workbench.items import Item, Row
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.prompts import Prompt, fill
+from workbench.prompts import Prompt, Request, fill
 from workbench.retrieval import _rerank_factors
 from workbench.retrieval._open_book import (
     DEMOS,
@@ -80,12 +80,7 @@ class Reranker(Reading):
         if not (found := self.search(item["input"])):
             return no_hits()
         demos = demonstrations(self.demos, item)
-        # Each passage has prompts of its own, so only one that is too long alone is dropped.
-        fits = {
-            p: self.model.fits(self._before(DIRECT, "target", _pair(item, p), demos), self.max_tokens + 8)
-            for p in found
-        }
-        evidence = reported([p for p in fits if fits[p]], [p for p in fits if not fits[p]], self.model)
+        evidence = self._evidence(item, found, demos)
         passages = evidence.passages
         answers = self._propose(item, passages, demos)
         if not answers:
@@ -99,11 +94,28 @@ class Reranker(Reading):
         best = Answer(max(shares, key=shares.__getitem__), probs=shares)
         return citing(best, replace(evidence, candidates=tuple(candidates)))
 
+    def _request(self, item: Item) -> Request:
+        demos, found = demonstrations(self.demos, item), self.first_search(item)
+        first = self._evidence(item, found, demos).passages[0] if found else Passage("", "no passage")
+        return Request(self._asked(item, first, demos), len(demos))
+
+    def _evidence(self, item: Item, found: list[Passage], demos: list[Row]) -> Evidence:
+        """Each passage has prompts of its own, so only one that is too long alone is dropped."""
+        fits = {
+            p: self.model.fits(self._before(DIRECT, "target", _pair(item, p), demos), self.max_tokens + 8)
+            for p in found
+        }
+        return reported([p for p in fits if fits[p]], [p for p in fits if not fits[p]], self.model)
+
+    def _asked(self, item: Item, passage: Passage, demos: list[Row]) -> str:
+        """The prompt from which answers are drawn."""
+        return self._before(DIRECT, "target", _pair(item, passage), demos).rstrip(" ")
+
     def _propose(self, item: Item, passages: Sequence[Passage], demos: list[Row]) -> list[str]:
         """The distinct answers, each in the spelling that came first."""
 
         def draw(asked: tuple[int, Passage]) -> str:
-            index, text = asked[0], self._before(DIRECT, "target", _pair(item, asked[1]), demos).rstrip(" ")
+            index, text = asked[0], self._asked(item, asked[1], demos)
             heat = self.temperature if index else 0.0
             [reply] = self.model.generate(text, self.max_tokens, heat, LINE_END, seed=index)
             return "" if reply.finish_reason != "stop" or leads_in(reply.text) else reply.text.strip()

@@ -10,13 +10,13 @@ import pandas as pd
 
 from workbench._arguments import check_count
 from workbench.answers import extract_phrase
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos
 from workbench.errors import SetupError
 from workbench.evidence import Evidence, Hop
 from workbench.items import Item
 from workbench.models.base import Model
 from workbench.models.calls import Completion
-from workbench.prompts import Preview, Prompt, continued
+from workbench.prompts import Prompt, Request, continued
 from workbench.retrieval._open_book import LINE_END, Reader, open_book
 from workbench.retrieval.passages import Retriever
 from workbench.solvers.base import Answer, Prompted, checked_prompt
@@ -24,6 +24,7 @@ from workbench.solvers.base import Answer, Prompted, checked_prompt
 NEEDED, FOLLOW_UP = "Are follow up questions needed here:", "Follow up:"
 INTERMEDIATE, FINAL = "Intermediate answer:", "So the final answer is:"
 UNKNOWN = "Unknown"
+NOT_SEARCHED = "The model asked no follow-up, so nothing was searched."
 PROMPT = Prompt(f"Question: {{input}}\n{{rationale}}\n{FINAL} {{target}}")
 
 
@@ -73,17 +74,15 @@ class SelfAsker(Prompted):
     max_hops: int
     max_tokens: int
 
-    def preview(self, item: "str | Item") -> Preview:
-        """The prompt before the model's first step. This makes no call."""
-        return self.prompt.preview(item, self.demos, self.model, room=self._room)
+    def _request(self, item: Item) -> Request:
+        return self._fit(item).continued(NEEDED)
 
-    @property
-    def _room(self) -> int:
-        return 2 * (self.max_hops + 1) * self.max_tokens
+    def _fit(self, item: Item) -> Request:
+        room = 2 * (self.max_hops + 1) * self.max_tokens
+        return self.prompt.fit(self.model, *self._shown(item), self.prompt.form(self.model), room)
 
     def _solve(self, item: Item) -> Answer:
-        form = self.prompt.form(self.model)
-        text, _ = self.prompt.fit(self.model, item, demonstrations(self.demos, item), form, self._room)
+        text = self._fit(item).text
 
         def write(so_far: str, *stop: str) -> Completion:
             return self.model.generate(continued(text, so_far), self.max_tokens, stop=stop)[0]
@@ -106,7 +105,7 @@ class SelfAsker(Prompted):
             tuple(dict.fromkeys(passage for each in found for passage in getattr(each, part)))
             for part in ("passages", "cited", "dropped")
         )
-        notes = ("The model asked no follow-up, so nothing was searched.",) * bool(self.reader and not hops)
+        notes = (NOT_SEARCHED,) if self.reader and not hops else ()
         return replace(
             said, rationale=trace, evidence=Evidence(read, cited, dropped, tuple(hops)), notes=notes
         )

@@ -101,7 +101,7 @@ class Corpus:
     def summary(self) -> str:
         documents = len({passage.source for passage in self.passages})
         counts = {"passage": len(self), "document": documents}
-        held = " from ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+        held = " from ".join(f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
         return f"{held}; {len(self.skipped):,} skipped" if self.skipped else held
 
     def __repr__(self) -> str:

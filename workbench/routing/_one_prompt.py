@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from workbench.demos import Demos
 from workbench.items import Item, cell_text
 from workbench.models.base import Model
-from workbench.prompts import Prompt, continued
+from workbench.prompts import Prompt, Request, continued
 from workbench.routing import tags
 from workbench.routing._select import HOW_TO_PICK, PICK_TOKENS, QUESTION, Picker, Tools, described, route_in
 from workbench.routing._two_stage import BRIEFLY, MAX_TOKENS, STOPS, answered, context_of, follow, taking_text
@@ -28,12 +28,17 @@ ONE_PROMPT = Prompt(
 class OnePrompt(Picker):
     tools: tuple[Tool, ...]
 
+    def _request(self, item: Item) -> Request:
+        if self.by_score:
+            return super()._request(item)
+        return self._fit(item, PICK_TOKENS + self.max_tokens).continued(TOOLS)
+
     def _solve(self, item: Item) -> Answer:
         if self.by_score:
             route = self.pick(item)
         else:
             room = PICK_TOKENS + self.max_tokens
-            [reply] = self.model.generate(continued(self._text(item, room), TOOLS), room, stop=STOPS)
+            [reply] = self.model.generate(self._request(item).text, room, stop=STOPS)
             route = self._read(reply, item)
             _, went_on, said = reply.text.partition(f"\n{ANSWER}")
             if isinstance(route, Route) and not route.picks and went_on:
@@ -42,7 +47,7 @@ class OnePrompt(Picker):
             return route
         steps = follow(route, self.tools, item)
         so_far = self._up_to_answer(route, context_of(steps))
-        text = self._text(item, self.model.count_tokens(so_far) + self.max_tokens)
+        text = self._fit(item, self.model.count_tokens(so_far) + self.max_tokens).text
         [reply] = self.model.generate(continued(text, so_far), self.max_tokens, stop=STOPS)
         return answered(reply, route, steps)
 
@@ -53,7 +58,7 @@ class OnePrompt(Picker):
         return f"{start} {tags.escaped(reply, self.prompt)}"
 
     def _up_to_answer(self, route: Route, context: str) -> str:
-        given = f"<context>{tags.escaped(context, self.prompt)}</context>\n" * bool(route.picks)
+        given = f"<context>{tags.escaped(context, self.prompt)}</context>\n" if route.picks else ""
         return f"{tags.escaped(route.written, self.prompt)}\n{given}{ANSWER}"
 
 

@@ -16,10 +16,10 @@ from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
 from workbench.evidence import Step
-from workbench.items import Item, Row, as_item, cell_text
+from workbench.items import Item, Row, cell_text
 from workbench.models.base import Model
-from workbench.models.calls import Completion, Text
-from workbench.prompts import Preview, Prompt, continued
+from workbench.models.calls import Completion
+from workbench.prompts import Prompt, Request
 from workbench.routing import tags
 from workbench.routing.picks import TOOLS, Route, check_names, likeliest_route, read_route
 from workbench.solvers.base import Answer, Prompted, checked_prompt
@@ -124,20 +124,20 @@ class Picker(Prompted):
         if self.by_score:
             self.model.require("score")
 
-    def preview(self, item: "str | Item") -> Preview:
-        """The prompt that picks, before its prefill. This makes no call."""
-        fields, demos = self._shown(as_item(item))
-        table = pd.DataFrame(demos) if demos else None
-        return self.prompt.preview(fields, table, self.model, scoring=self.by_score, room=self.max_tokens)
-
     def pick(self, item: Item) -> Route | Answer:
         """The route, or the answer that records why there is none."""
         if self.by_score:
-            text = self._text(item, self.max_tokens, scoring=True)
+            text = self._fit(item, self.max_tokens, scoring=True).text
             return likeliest_route(self.model, text, list(self._offered(item)))
-        text = continued(self._text(item, self.max_tokens), TOOLS)
+        text = self._request(item).text
         [reply] = self.model.generate(text, self.max_tokens, stop=("\n\n", "<question>", "<tool>"))
         return self._read(reply, item)
+
+    def _request(self, item: Item) -> Request:
+        return self._fit(item, self.max_tokens, self.by_score).continued(TOOLS)
+
+    def _scoring(self) -> bool:
+        return self.by_score
 
     def _solve(self, item: Item) -> Answer:
         route = self.pick(item)
@@ -157,8 +157,8 @@ class Picker(Prompted):
         demos = demonstrations(self.demos, item)
         return fields(item), [fields(demo) | {"target": self._worked(demo)} for demo in demos]
 
-    def _text(self, item: Item, room: int, scoring: bool = False) -> Text:
-        return self.prompt.fit(self.model, *self._shown(item), self.prompt.form(self.model, scoring), room)[0]
+    def _fit(self, item: Item, room: int, scoring: bool = False) -> Request:
+        return self.prompt.fit(self.model, *self._shown(item), self.prompt.form(self.model, scoring), room)
 
     def _read(self, reply: Completion, item: Item) -> Route | Answer:
         if reply.finish_reason == "length" and "\n" not in reply.text.lstrip():

@@ -13,7 +13,7 @@ from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text
 from workbench.models.base import Model
 from workbench.models.calls import Completion, Text
-from workbench.prompts import Preview, Prompt
+from workbench.prompts import Prompt, Request
 from workbench.routing import _select, tags
 from workbench.routing._select import QUESTION, SELECT, Picker, Tools, as_tools, described, route_in
 from workbench.routing.picks import Route, run_tools
@@ -81,9 +81,11 @@ class TwoStage(Prompted):
         """The first stage, as a solver."""
         return _select.select(self.model, self.tools, self.demos, by_score=self.by_score, prompt=self.prompt)
 
-    def preview(self, item: "str | Item") -> Preview:
-        """The first stage's prompt. This makes no call."""
-        return self.picker.preview(item)
+    def _request(self, item: Item) -> Request:
+        return self.picker._request(item)
+
+    def _scoring(self) -> bool:
+        return self.by_score
 
     def _solve(self, item: Item) -> Answer:
         route = self.picker.pick(item)
@@ -107,7 +109,7 @@ class TwoStage(Prompted):
             if (reply := cell_text(demo.get("gold_reply"))) and route_in(demo, uses).picks == route.picks
         ]
         own = fields(item, context_of(steps))
-        return prompt.fit(self.model, own, demos, prompt.form(self.model), self.max_tokens)[0]
+        return prompt.fit(self.model, own, demos, prompt.form(self.model), self.max_tokens).text
 
 
 def two_stage(

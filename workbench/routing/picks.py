@@ -38,7 +38,7 @@ class Route:
     @property
     def written(self) -> str:
         """As a model writes it."""
-        return f"{TOOLS} {self}" + f"\n{REASON} {self.reason}" * bool(self.reason)
+        return f"{TOOLS} {self}\n{REASON} {self.reason}" if self.reason else f"{TOOLS} {self}"
 
 
 def key(name: str) -> str:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.answers.phrases import extract_phrase
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos
 from workbench.items import Item
 from workbench.models.base import Model
 from workbench.models.calls import Completion, Text, cut
-from workbench.prompts import Form, Preview, Prompt
+from workbench.prompts import Form, Prompt, Request
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.turns import REPLY_TOKENS, follow_up, no_answer, stops_for
 from workbench.thoughts import split_thought
@@ -23,13 +23,11 @@ class Answerer(Prompted):
     stop: tuple[str, ...] | None
     parse: Callable[[str], Any] | None
 
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what would be sent for `item`. This makes no call."""
-        return self.prompt.preview(item, self.demos, self.model, room=self.max_tokens)
+    def _request(self, item: Item) -> Request:
+        return self.prompt.fit(self.model, *self._shown(item), self.prompt.form(self.model), self.max_tokens)
 
     def _solve(self, item: Item) -> Answer:
-        form = self.prompt.form(self.model)
-        text, _ = self.prompt.fit(self.model, item, demonstrations(self.demos, item), form, self.max_tokens)
+        text, form = self._request(item).text, self.prompt.form(self.model)
         stop = stops_for(self.model, text, self._ends(form)) if self.stop is None else self.stop
         [reply] = self.model.generate(text, self.max_tokens, self.temperature, stop, seed=self.seed)
         return self._read(text, reply)

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
 from workbench import _html
-from workbench.demos import Demos, showing
+from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import ModelError, Rejected, SetupError
 from workbench.evidence import Evidence, Step
-from workbench.items import Item, as_item, require_columns
+from workbench.items import Item, Row, as_item, require_columns
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import SOURCES, Call
-from workbench.prompts import Prompt
+from workbench.prompts import Form, Preview, Prompt, Request
 
 Solver = Callable[[Item], Any]
 """A function from one item to an `Answer` or a plain value."""
@@ -59,7 +59,7 @@ class Answer:
         shown = (
             repr(self.value) if self.status == "ok" else ": ".join(filter(None, [self.status, self.error]))
         )
-        return f"Answer({shown}{', recorded' * self.recorded})"
+        return f"Answer({shown}, recorded)" if self.recorded else f"Answer({shown})"
 
     @property
     def facts(self) -> str:
@@ -128,8 +128,39 @@ class Prompted(ABC):
         with showing(self.prompt.fields):
             return solve(self._solve, item)
 
+    def preview(self, item: "str | Item") -> Preview:
+        """Exactly what the first call would send for `item`. The call is not made."""
+        model = self.model
+        with scope.trace() as log, showing(self.prompt.fields):
+            text, shots = self._request(as_item(item))
+        form: Form = "raw" if isinstance(text, str) else "chat"
+        # Raw text is scored as it is, even by a server that must wrap it in a message to generate.
+        sent = text if form == "raw" and self._scoring() else model.render(text)
+        notes = tuple(dict.fromkeys(log.notes))
+        return Preview(sent, form, shots, model.count_tokens(text), model.exact_counts, notes)
+
+    def rough_preview(self, item: "str | Item", *, demos: bool = True) -> Preview:
+        """The prompt alone, for a model that is not downloaded yet. Without `demos`, no selector runs."""
+        solver = self if demos else replace(self, demos=None)
+        with scope.trace() as log, showing(self.prompt.fields):
+            fields, rows = solver._shown(as_item(item))
+            text = self.prompt.render(fields, rows)
+        return Preview(text, self.prompt.form(None), len(rows), notes=tuple(log.notes))
+
     @abstractmethod
     def _solve(self, item: Item) -> Answer: ...
+
+    @abstractmethod
+    def _request(self, item: Item) -> Request:
+        """The first call's prompt. `_solve` builds it with the same code, so that a preview cannot differ."""
+
+    def _shown(self, item: Item) -> tuple[Item, list[Row]]:
+        """The fields and the demonstrations that fill in the prompt."""
+        return item, demonstrations(self.demos, item)
+
+    def _scoring(self) -> bool:
+        """Whether the first call scores continuations, and generates none."""
+        return False
 
 
 P = TypeVar("P", bound=Prompted)

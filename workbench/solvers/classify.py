@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from workbench import calibration
 from workbench._arguments import check_choice
-from workbench.demos import Demos, demonstrations, showing
+from workbench.demos import Demos, demonstrations
 from workbench.errors import ModelError, SetupError
-from workbench.items import Item, Row, as_item, cell_text
+from workbench.items import Item, Row, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Text
-from workbench.prompts import Form, Preview, Prompt
+from workbench.prompts import Form, Prompt, Request
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.turns import REPLY_TOKENS, stops_for
 from workbench.solvers.written_labels import listing, written_label
@@ -49,21 +49,17 @@ class Classifier(Prompted):
     max_tokens: int
     calibrate: bool = False
 
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what would be sent for `item`. A server is asked, once, whether it can score."""
-        fields, scoring = as_item(item), self._scoring()
-        with showing(self.prompt.fields):
-            demos = [] if scoring else demonstrations(self.demos, fields)
-        prompt, room = self._setting(fields, demos, scoring)
-        return prompt.preview(item, self.demos, self.model, scoring=scoring, room=room)
+    def _request(self, item: Item) -> Request:
+        return self._fit(*self._shown(item))
 
-    def _setting(self, item: Item, demos: list[Row], scoring: bool) -> tuple[Prompt, int]:
-        """The prompt, and the tokens to keep free. A model that writes its label must know the labels."""
-        if scoring:
-            return self.prompt, min(self.max_tokens, LABEL_TOKENS)
-        whole = self.prompt.render(item, demos, self.prompt.form(self.model))
-        shown = demos if self.model.fits(whole, self.max_tokens) else []
-        return listing(self.prompt, self.labels, shown), self.max_tokens
+    def _fit(self, item: Item, demos: list[Row]) -> Request:
+        """A model that writes its label must be told the labels, unless the demonstrations show them."""
+        if self._scoring():
+            form, room = self.prompt.form(self.model, scoring=True), min(self.max_tokens, LABEL_TOKENS)
+            return self.prompt.fit(self.model, item, demos, form, room)
+        form = self.prompt.form(self.model)
+        shown = demos if self.model.fits(self.prompt.render(item, demos, form), self.max_tokens) else []
+        return listing(self.prompt, self.labels, shown).fit(self.model, item, demos, form, self.max_tokens)
 
     def _scoring(self) -> bool:
         if self.method != "auto":
@@ -76,8 +72,7 @@ class Classifier(Prompted):
         scoring = self._scoring()
         form = self.prompt.form(self.model, scoring)
         demos = demonstrations(self.demos, item)
-        prompt, room = self._setting(item, demos, scoring)
-        text, shots = prompt.fit(self.model, item, demos, form, room)
+        text, shots = self._fit(item, demos)
         if not scoring:
             return self._by_reply(text, form)
         if not self.calibrate:

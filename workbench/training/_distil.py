@@ -14,10 +14,11 @@ import pandas as pd
 
 from workbench._arguments import check_choice, check_number
 from workbench._progress import Progress, each
-from workbench.agents._react import STOPS, Agent, react
+from workbench.agents._react import Agent, react
 from workbench.agents.baselines import cot
 from workbench.agents.environments.games import Game, reward
 from workbench.agents.episode import ending
+from workbench.agents.policies import STOPS
 from workbench.agents.transcript import cut
 from workbench.errors import SetupError
 from workbench.evaluation import metrics

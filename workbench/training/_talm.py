@@ -11,14 +11,13 @@ import pandas as pd
 
 from workbench._arguments import check_count, check_number
 from workbench._progress import Progress, each
-from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import metrics
 from workbench.evaluation.trials import checked_rows
 from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models.base import Model
-from workbench.prompts import Prompt
+from workbench.prompts import Prompt, Request
 from workbench.solvers.base import Answer, Prompted, checked_prompt
 from workbench.solvers.sampling import check_sampling, sample_answers
 from workbench.tools.base import Tool
@@ -61,11 +60,12 @@ class ToolCaller(Prompted):
     tool: Tool
     max_tokens: int
 
+    def _request(self, item: Item) -> Request:
+        shown = self._shown({**item, "input": escaped(item.get("input"))})
+        return self.prompt.fit(self.model, *shown, "raw", 2 * self.max_tokens)
+
     def _solve(self, item: Item) -> Answer:
-        item = {**item, "input": escaped(item.get("input"))}
-        text, _ = self.prompt.fit(
-            self.model, item, demonstrations(self.demos, item), "raw", 2 * self.max_tokens
-        )
+        text = self._request(item).text
         [call] = self.model.generate(text, self.max_tokens, stop=STOPS)
         if call.finish_reason != "stop":
             return Answer(status="truncated" if call.finish_reason == "length" else "unparsed")

@@ -10,7 +10,7 @@ from workbench.demos import Selector, demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation.metrics import label_key
 from workbench.items import Item, cell_text
-from workbench.prompts import Preview
+from workbench.prompts import Request
 from workbench.selection._random import shuffled
 from workbench.solvers.base import Answer
 from workbench.solvers.classify import Classifier, classify
@@ -34,8 +34,8 @@ class Worded(Classifier):
         rows = [row | {"target": words.get(label_key(row["target"]), row["target"])} for row in rows]
         return pd.DataFrame(rows, dtype=object) if rows else pd.DataFrame({"input": []})
 
-    def preview(self, item: "str | Item") -> Preview:
-        return self.spoken.preview(item)
+    def _request(self, item: Item) -> Request:
+        return self.spoken._request(item)
 
     def _solve(self, item: Item) -> Answer:
         said, meant = self.spoken(item), dict(zip(self.words, self.labels, strict=True))

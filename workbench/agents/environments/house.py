@@ -117,7 +117,7 @@ class House(World):
                 self.closed.remove(name)
             if name in self.closed:
                 return f"The {name} is closed."
-            seen = [*self._seen(), *["lamp"] * (name == "desk")]
+            seen = [*self._seen(), "lamp"] if name == "desk" else self._seen()
             return f"{_at(name).capitalize()} you see: {', '.join(seen) or 'nothing'}."
         if verb == "take":
             self.held = name

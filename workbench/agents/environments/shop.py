@@ -91,7 +91,7 @@ class Shop(World):
 
     def options(self) -> list[str]:
         clicks = [f"click[{button}]" for button in self._buttons() if button not in self.chosen.values()]
-        return clicks + ["search["] * (self.page is None)
+        return [*clicks, "search["] if self.page is None else clicks
 
     def _buttons(self) -> list[str]:
         return (

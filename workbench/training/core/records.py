@@ -94,9 +94,11 @@ def export(records: Iterable[Record], path: str | Path) -> Path:
 
 def _as_chat(record: Record) -> dict[str, object]:
     prompt = record.prompt
-    turns = [{"role": "user", "content": prompt}] * bool(prompt) if isinstance(prompt, str) else list(prompt)
+    if isinstance(prompt, str):
+        prompt = [{"role": "user", "content": prompt}] if prompt else []
+    turns = list(prompt)
     prefill = turns.pop()["content"] if turns and turns[-1]["role"] == "assistant" else ""
-    given = [(0, len(prefill))] * bool(prefill)
+    given = [(0, len(prefill))] if prefill else []
     given += [(start + len(prefill), end + len(prefill)) for start, end in record.given]
     line: dict[str, object] = {
         "messages": [*turns, {"role": "assistant", "content": prefill + record.target}]

@@ -7,13 +7,13 @@ from typing import Any
 
 from workbench._arguments import check, check_count
 from workbench.answers import extract_number
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos
 from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.items import Item
 from workbench.models.base import Model
 from workbench.models.calls import Completion
-from workbench.prompts import Prompt, continued
+from workbench.prompts import Prompt, Request, continued
 from workbench.solvers.base import Answer, Prompted, Status, checked_prompt
 from workbench.tools.base import Tool
 from workbench.training.tool_use.inline import (
@@ -62,9 +62,12 @@ class ToolUser(Prompted):
         check_count("max_tokens", self.max_tokens)
         check("top_k", self.top_k, self.top_k in (None, *range(1, 21)), "from 1 to 20, or None")
 
+    def _request(self, item: Item) -> Request:
+        room = self.max_tokens * (self.max_calls + 1)
+        return self.prompt.fit(self.model, *self._shown(item), self.prompt.form(self.model), room)
+
     def _solve(self, item: Item) -> Answer:
-        form, room = self.prompt.form(self.model), self.max_tokens * (self.max_calls + 1)
-        start, _ = self.prompt.fit(self.model, item, demonstrations(self.demos, item), form, room)
+        start = self._request(item).text
         text, steps, likeliest = "", list[Step](), max(self.top_k, RIVALS) if self.top_k else 0
 
         def write(more: str, stop: Sequence[str] = self.stop) -> Completion:

@@ -8,9 +8,7 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.demos import Demos
 from workbench.items import Item
-from workbench.programs import Programmer
 from workbench.prompts import Preview
 from workbench.widgets.core.jobs import Latest
 from workbench.widgets.core.parts import Part, div, say
@@ -23,11 +21,8 @@ NO_EMBEDDER = "The selector's embedder is not downloaded yet, so this lacks the 
 class Previewable(Protocol):
     """A solver that can show what it would send, as those of `wb.classify` and `wb.answer` can."""
 
-    @property
-    def prompt(self) -> wb.Prompt: ...
-    @property
-    def demos(self) -> Demos: ...
     def preview(self, item: Item) -> Preview: ...
+    def rough_preview(self, item: Item, *, demos: bool = True) -> Preview: ...
     def __call__(self, item: Item) -> wb.Answer: ...
 
 
@@ -63,11 +58,9 @@ class PreviewPane(Part):
         def without_model() -> Preview:
             solver = build()
             try:
-                if isinstance(solver, Programmer):
-                    return solver.rough_preview(item)
-                return solver.prompt.preview(item, solver.demos)
+                return solver.rough_preview(item)
             except wb.DownloadNeeded:
-                return replace(solver.prompt.preview(item), notes=(NO_EMBEDDER,))
+                return replace(solver.rough_preview(item, demos=False), notes=(NO_EMBEDDER,))
 
         self.refresh(lambda: build().preview(item), without_model)
 

@@ -25,7 +25,6 @@ class Sketch:
     model: wb.Model
     prompt: wb.Prompt
     notes: tuple[str, ...] = ()
-    demos = None
 
     def __call__(self, item: Item) -> wb.Answer:
         return solve(self.solver, item)
@@ -37,6 +36,9 @@ class Sketch:
         model, text = self.model, tuning.first_request(self.solver, item)[0]
         form = "raw" if isinstance(text, str) else "chat"
         return Preview(model.render(text), form, 0, model.count_tokens(text), model.exact_counts, self.notes)
+
+    def rough_preview(self, item: Item, *, demos: bool = True) -> Preview:
+        return Preview(self.prompt.render(item), self.prompt.form(None), 0)
 
 
 def previewable(plan: Plan) -> Previewable:
