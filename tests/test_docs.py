@@ -93,7 +93,9 @@ def anchors(page):
     "page", [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))], ids=lambda path: path.name
 )
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([\w./-]+\.(?:md|ipynb|png))?(?:#([\w-]+))?\)", page.read_text(encoding="utf-8"))
+    links = re.findall(
+        r"\]\(([\w./-]+\.(?:md|ipynb|png|py))?(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")
+    )
     targets = [(page.parent / (name or page.name), anchor) for name, anchor in links]
     assert not [(path, a) for path, a in targets if not path.exists() or (a and a not in anchors(path))]
 
@@ -102,3 +104,10 @@ def test_every_function_in_the_table_of_techniques_exists():
     named = re.findall(r"`(\w+)\.(\w+)`", (ROOT / "docs/techniques.md").read_text(encoding="utf-8"))
     exported = [name in (wb if part == "wb" else getattr(wb, part)).__all__ for part, name in named]
     assert len(exported) > 40 and all(exported)
+
+
+def test_each_technique_is_in_the_file_that_its_row_names():
+    for row in (ROOT / "docs/techniques.md").read_text(encoding="utf-8").splitlines():
+        for part, name in re.findall(r"`(?!wb\.)(\w+)\.(\w+)`", row):
+            module = getattr(getattr(wb, part), name).__module__
+            assert f"(../{module.replace('.', '/')}.py)" in row
