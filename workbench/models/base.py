@@ -90,6 +90,11 @@ class Model(ABC):
     exact_counts = False
     """Whether `count_tokens` uses the model's own tokenizer. If not, it is an estimate."""
 
+    @property
+    def ready_to_count(self) -> bool:
+        """Whether it can count the tokens of a new text without first loading a tokenizer."""
+        return True
+
     def count_tokens(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> int:
         offered = json.dumps(offers.checked(tools)) if tools else ""
         return len((calls.as_text(calls.checked(prompt)) + offered).encode(errors="replace")) // 4 + 1

@@ -182,12 +182,15 @@ class Tuned:
     def _recorded(self) -> bool:
         return any(run.recorded for run in self.runs.values())
 
+    @property
+    def _in_percent(self) -> bool:
+        return self.test_run.in_percent if self.test_run else self.settings.kind.percent
+
     def plot(self) -> "Figure":
         """Quality against tokens an item, in the search and in the test."""
         from workbench.tuning.plots import quality_and_tokens
 
-        percent = self.test_run.in_percent if self.test_run else self.settings.kind.percent
-        return quality_and_tokens(self.trials, self.table, percent).marked(self._recorded)
+        return quality_and_tokens(self.trials, self.table, self._in_percent).marked(self._recorded)
 
     def __repr__(self) -> str:
         return f"Tuned({self.verdict} {self.findings[0]})"
@@ -227,5 +230,5 @@ class Tuned:
         return _html.div("stack", *map(_html.quiet, notes), _html.folded(title, code))
 
     def _repr_html_(self) -> str:
-        board = board_view(self.trials, self.test_run is None or self.test_run.in_percent)
+        board = board_view(self.trials, self._in_percent)
         return _html.card(self.to_html(), self.details_html(), _html.folded("Scores in the search", board))

@@ -107,6 +107,10 @@ class LocalModel(Model):
         return (self._loaded.version if self._loaded else self._files.version()) in (None, version)
 
     @property
+    def ready_to_count(self) -> bool:
+        return self._loaded is not None
+
+    @property
     def _tokenizer(self) -> "Tokenizer":
         if self._loaded is None:
             with importing():

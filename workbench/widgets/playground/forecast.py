@@ -46,7 +46,7 @@ class Forecast(Part):
             if calls > MOST_UNASKED and not asked:
                 return None
             # A panel that shows recorded replies opens with no tokenizer, and this must not load one.
-            rehearsal = Rehearsal(any(getattr(plan.model, "_loaded", True) is None for plan in plans))
+            rehearsal = Rehearsal(not all(plan.model.ready_to_count for plan in plans))
             for plan in plans:
                 rehearsal.walk(_built_on_the_way(plan), plan.items, plan.metric if plan.judge else None)
             return rehearsal.estimate if plans else ""

@@ -7,8 +7,7 @@ import ipywidgets as w
 import pandas as pd
 
 from workbench.search import board_view
-from workbench.tuning import Tuned, tune
-from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS
+from workbench.tuning import LEAST_CALLS, USUAL_CALLS, Tuned, tune
 from workbench.widgets.core.browser import Download
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.parts import Outcome, Part, column, field, row, say, show
