@@ -10,6 +10,7 @@ from pydantic import BaseModel
 import workbench as wb
 from workbench.models import cache
 from workbench.models.hosted import shapes
+from workbench.tuning.origins import revive
 
 ASKED = {"role": "user", "content": "Go"}
 ANN = '{"name": "Ann", "age": 31}'
@@ -368,3 +369,8 @@ def test_a_refused_system_message_joins_the_users_turn(refusal):
     with Loopback([refusal, "ok"]) as server:
         wb.OpenAIModel("m", server.url).generate([{"role": "system", "content": "Be brief."}, ASKED])
     assert server.bodies[1]["messages"] == [{"role": "user", "content": "Be brief.\n\nGo"}]
+
+
+def test_a_recipe_keeps_think():
+    model = wb.OpenAIModel("m", "http://localhost:8000/v1", think=True)
+    assert revive(model.origin(), "model")._identity == model._identity

@@ -39,7 +39,7 @@ def converter(parameter: Parameter) -> "TypeAdapter[Any]":
     """What turns a written value into the parameter's type. One without a type takes text."""
     from pydantic import ConfigDict, PydanticUserError, TypeAdapter
 
-    kind = type_of(parameter)
+    kind: Any = type_of(parameter)
     try:
         return TypeAdapter(tuple[kind], config=ConfigDict(coerce_numbers_to_str=True))
     except PydanticUserError:

@@ -8,6 +8,7 @@ from workbench.items import Item
 from workbench.models import scope
 from workbench.models.base import Ability, Model
 from workbench.models.calls import Sampling, Text, TextLike, checked
+from workbench.models.tool_use.offers import ToolLike
 from workbench.solvers import Solver, solve
 
 
@@ -44,7 +45,7 @@ class AnyServer(Model):
     def can(self, ability: Ability) -> bool:
         return ability == "chat"
 
-    def render(self, prompt: TextLike) -> Text:
+    def render(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> Text:
         text = checked(prompt)
         return [{"role": "user", "content": text}] if isinstance(text, str) else text
 

@@ -77,10 +77,10 @@ class Template:
     ) -> str:
         options: dict[str, Any] = dict.fromkeys(SWITCHES, think)
         if route == "system":
-            first = [] if messages[0]["role"] == "system" else [{"role": "system", "content": ""}]
-            system, *rest = [*first, *messages]
+            if messages[0]["role"] != "system":
+                messages = [{"role": "system", "content": ""}, *messages]
             listed = json.dumps([tool["function"] for tool in tools], ensure_ascii=False)
-            messages = [system | {"tools": listed}, *rest]
+            messages = [messages[0] | {"tools": listed}, *messages[1:]]
         elif route:
             options[route] = list(tools)
         source = self._tokenizer.get_chat_template(tools=options.get("tools"))

@@ -116,7 +116,7 @@ def _unreadable(body: str) -> ToolCall:
 
 def _in_json(body: str) -> list[ToolCall]:
     """One object, a list of them, or several in a row."""
-    found, at = [], 0
+    found, at = list[ToolCall](), 0
     while end := _json_end(body, at):
         value = json.loads(body[at:end])
         found += map(_from_object, value if isinstance(value, list) else [value])
