@@ -81,6 +81,9 @@ SPELLINGS: tuple[Rule, ...] = (
     (rf"(?<!\^){_DECIMAL} ?{_EXPONENT}(?!\^)", _power),
     (r"(?<=[a-z])(\}?)\^\{?-?\d\}?", r"\1"),
     (r"(?<!\d)\d+(?::\d+)+", NO_VALUE),  # a time or a ratio
+    (rf"\bbetween {_DECIMAL}%? and {_DECIMAL}", NO_VALUE),
+    (r"(?<=\d)(?:k|bn| lakhs?| crores?| million(?:en|es)| milliarden?)\b", f"*{NO_VALUE}"),
+    (rf"\b(?:\d+|{_WORD}) and a half\b|\bhalf a (?:{_SCALE})\b", NO_VALUE),
     (r"\\pi\b|π|(?<=\d) ?pi\b", f"*{NO_VALUE}"),
     (r"\\?sqrt|[√∛]|\b(?:square|cube) root of|\\(?:log|ln|sin|cos|tan)(?![a-z])|分[之の]", f"*{NO_VALUE}^"),
     # Scripts without spaces

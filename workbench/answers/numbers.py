@@ -9,7 +9,12 @@ from workbench.thoughts import split_thought
 
 STATED = re.compile(r"\\boxed ?\{|#### ?(?=-?\d[\d.]*(?![\d.]| \w))|\banswer\b[^.,;\n:=]{0,30}?\b(?:is|be)\b")
 HEADED = re.compile(r"(?m)(?:^ ?a|\banswer)[*\" ]{0,3}(?:[:=]|$)")
-AFTERWORD = re.compile(r"\n[*# ]{0,6}(?:q|question|problem|explanation|check|verification|note)\**:")
+AFTERWORD = re.compile(
+    r"\n[*# ]{0,6}(?:q|question|problem|explanation|check|verification|note|confidence|sources?)\**:"
+    r"|[.!\n] ?(?:let me know|feel free|i hope)\b"
+)
+SECOND_THOUGHT = re.compile(r"[.!?…\n][ *]{0,4}(?:actually,|(?:no,? )?wait[,.!]|correction|on second)")
+DENIED = re.compile(r"(?:\bnot|n't) $")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 ASIDE = re.compile(r"\([^()]*\)|\b(?:because|since|if|when|after|before|given|assuming)\b[^,]*")
@@ -42,7 +47,8 @@ def extract_number(text: str) -> float | None:
     afterword = AFTERWORD.search(text)
     match = _answer_in(text[: afterword.start()]) if afterword else None
     match = match or _answer_in(text)
-    value = value_of(match) if match and not (_is_operand(match) or _is_hedged(match)) else math.nan
+    unclear = not match or _is_operand(match) or _is_hedged(match) or _is_taken_back(match, text)
+    value = value_of(match) if match and not unclear else math.nan
     return value if math.isfinite(value) else None
 
 
@@ -108,10 +114,19 @@ def _is_operand(number: re.Match[str]) -> bool:
 
 
 def _is_hedged(number: re.Match[str]) -> bool:
-    """Whether the reply offers another value too: "5 or 6", but not "0.5 or 50%"."""
+    """Whether the reply offers another value too: "5 or 6", but not "0.5 or 50%". Or it denies this one."""
+    if DENIED.search(before(number)):
+        return True
     if not (joint := OR.match(number.string, number.end())):
         return False
     other, value = NUMBER.match(number.string, joint.end()), value_of(number)
     return other is not None and not any(
         math.isclose(value * scale, value_of(other), rel_tol=0.01) for scale in (1, 100, 0.01)
     )
+
+
+def _is_taken_back(number: re.Match[str], text: str) -> bool:
+    """Whether the reply's last second thought comes to another number."""
+    _, *thoughts = SECOND_THOUGHT.split(text)
+    later = _answer_in(thoughts[-1]) if thoughts else None
+    return later is not None and not same_number(value_of(later), value_of(number))
