@@ -38,6 +38,9 @@ def lines(*records):
         {"system": "Be brief.", "conversations": SHARED[1:]},
         {"input": TURNS[:-1], "ideal": "4"},
         {"input": TURNS[:-1], "ideal": ["4"]},
+        {"contents": [{"role": role, "parts": [{"text": text}]} for role, text in SAID]},
+        {"prompt": TURNS[:-1], "completion": TURNS[-1:]},
+        {"input": {"messages": TURNS[:-1]}, "output": "4"},
     ],
 )
 def test_a_conversation_is_its_last_question_its_reply_and_its_history(record, copies):
@@ -53,6 +56,16 @@ def test_a_conversation_can_be_named_as_the_input_or_read_in_two_steps():
     assert cells(wb.read_examples(source, "messages")) == cells(
         wb.read_examples(table, *guess_columns(table))
     )
+
+
+def test_a_conversation_under_any_name_never_shows_its_reply():
+    examples = wb.read_examples(lines({"Dialogue": TURNS}, {"Dialogue": TURNS[1:3]}))
+    assert cells(examples[["input", "target"]])[1:] == [["2 + 2?", "4"], ["Hi", "Hello"]]
+
+
+def test_an_alpaca_sheet_may_have_capitals():
+    source = upload("a.csv", "Instruction,Input,Output\nTranslate.,Hund,Dog\nName a colour.,,Red\n")
+    assert wb.read_examples(source).input.tolist() == ["Translate.\n\nHund", "Name a colour."]
 
 
 def test_earlier_turns_are_pointed_out():

@@ -34,6 +34,8 @@ def sheet(write):
         (["1.250,75 €", "-2,5", "2.400", "N/A"], ";", ["1250.75 €", "-2.5", "2400", "N/A"]),
         (["2,5", "1 250,5"], ",", ["2.5", "1250.5"]),
         (["(2,5)", "7", "40-"], ";", ["-2.5", "7", "-40"]),
+        (["1,125E-02", ",125", "kr 3,125", "2,5"], ";", ["1.125E-02", ".125", "kr 3.125", "2.5"]),
+        (["2,125 Kilometer pro Stunde", "3,5"], ";", ["2.125 Kilometer pro Stunde", "3.5"]),
         (["0.5", "1,250"], ";", ["0.5", "1,250"]),
         (["1,250", "007"], ",", ["1,250", "007"]),
         (["1,2", "1,2,3", "4"], ";", ["1,2", "1,2,3", "4"]),
@@ -138,6 +140,21 @@ TEXTS, LABELS = (
 )
 def test_an_id_or_a_remark_on_a_label_is_not_guessed(columns, guess):
     assert guess_columns(pd.DataFrame(columns)) == guess
+
+
+@pytest.mark.parametrize(
+    ("columns", "target"),
+    [
+        (["input", "output", "expected_output"], "expected_output"),
+        (["question", "answer", "ground_truth"], "ground_truth"),
+        (["Question", "Answer", "Correct answer"], "Correct answer"),
+        (["text", "label", "True label"], "True label"),
+        (["input", "expected", "target"], "target"),
+        (["user_input", "response", "reference"], None),
+    ],
+)
+def test_a_models_earlier_answer_is_not_taken_for_the_target(columns, target):
+    assert guess_columns(pd.DataFrame(dict.fromkeys(columns, TEXTS)))[1] == target
 
 
 def test_the_answer_is_hidden_in_any_letter_case():

@@ -25,6 +25,11 @@ NOT_GIVEN = {
     *("model", "predicted", "prediction", "pred", "generated", "llm", "gpt", "ai", "auto", "system"),
     *("wrong", "incorrect", "rejected", "has", "is", "num", "n"),
 }
+THE_TRUTH = re.compile(
+    r"expected|ideal|ground ?truth|(expected|ideal|gold|ground truth|correct|true|reference) "
+    r"(answer|output|response|label|class|category)"
+)
+"""Beside such a name, a plain "answer" or "output" is what some model said."""
 ID_NAME = re.compile(r"(^| )(id|uuid|guid|idx|index|nr|no\.?|#)$|^(key|row|column 1|unnamed: 0)$")
 ID_CELL = re.compile(r"[A-Za-z#_-]{1,10}\d+|[\da-fA-F-]{16,}")
 ABOUT_A_ROW = re.compile(r"\b(confidence|probability|prob|date|time|split|source|annotator|author|weight)\b")
@@ -56,7 +61,12 @@ def guess_input(table: pd.DataFrame, target: str | None = None) -> str | None:
 def guess_target(table: pd.DataFrame, input_: str | None) -> str | None:
     """The column with a target's name or, if there is just one beside the input, one of repeated labels."""
     names = [name for name in table.columns if name != input_]
-    found = _named(names, TARGET_NAMES)
+    truths = [name for name in names if THE_TRUTH.fullmatch(name_key(name))]
+    found = [name for name in names if name_key(name) in TARGET_NAMES[0]] or truths
+    found = found or _named(names, TARGET_NAMES)
+    if found and name_key(found[0]) in ("answer", "output", "response", "completion"):
+        # A "reference" may be the right answer or a source, so it makes a tie.
+        found += [name for name in names if name_key(name) == "reference" and not _holds_ids(table[name])]
     if not found and input_ is not None:
         names = [name for name in names if not _names_an_id(name) and name != "history"]
         labels = [cell for cell in table[names[0]] if cell != ""] if len(names) == 1 else []

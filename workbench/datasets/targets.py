@@ -13,12 +13,13 @@ ERROR = re.compile(
 )
 ASSERTION = re.compile(r"(not-)?(is|contains)-[a-z-]+$|[a-z][a-z0-9-]*(\([\d.]+\))?:")
 NUMBER = re.compile(
-    r"(?P<before>[-+−(]?(?:[A-Z]{0,3}[$€£¥]? ?)[-−]?)(?P<digits>\d(?:[\d.,'’\s]*\d)?)(?P<after>\D{0,12})"
+    r"(?P<before>[-+−–(]?(?:(?:[A-Z]{0,3}[$€£¥]?|[A-Za-z]{1,3}\.?(?= )) ?)[-−]?)"
+    r"(?P<digits>,?\d(?:[\d.,'’\s]*\d)?)(?P<after>[eE][-+]?\d+|\D{0,30})"
 )
 NEGATIVE = re.compile(r"^\(([$€£¥]?\d[\d.,\s]*[%€]?)\)$|^([$€£¥]?\d[\d.,\s]*)-$")
 WITH_MARK = {
     ".": re.compile(r"(\d+|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d+)?"),
-    ",": re.compile(r"(\d+|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?"),
+    ",": re.compile(r"(\d+|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?|,\d+"),
 }
 
 

@@ -23,7 +23,7 @@ from workbench.tuning.code import Code, Given, Name, value
 Texts = Sequence[str]
 
 MOST_LABELS = 100
-_NUMBER = re.compile(r"[-+−]?[$€£]?\d[\d,]*(\.\d+)?%?")
+_NUMBER = re.compile(r"[-+−]?[$€£]? ?[-−]?\d+(,\d+|['\s]\d{3})*(\.\d+)?([eE][-+]?\d+)?\s?[%$€£]?")
 
 
 def _answerer(given: Given, **options: object) -> Code:

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.datasets.columns import names_the_answer
+from workbench.datasets.columns import guess_input, names_the_answer
 from workbench.datasets.provenance import noting
 from workbench.datasets.readers.cells import as_typed
 
-CHAT_NAMES = ("messages", "conversations", "conversation", "input", "prompt")
+CHAT_NAMES = ("messages", "conversations", "conversation", "contents", "input", "prompt")
 ROLES = {
     "human": "user",
     "gpt": "assistant",
@@ -33,7 +33,10 @@ def is_conversation(value: object) -> bool:
 
 
 def chat_column(table: pd.DataFrame) -> str | None:
-    named = (column for wanted in CHAT_NAMES for column in table.columns if column.lower() == wanted)
+    """The column of conversations: one with a usual name, or any in a table with no other input."""
+    named = [column for wanted in CHAT_NAMES for column in table.columns if column.lower() == wanted]
+    if not named and (guessed := guess_input(table)):
+        named = [guessed]
     return next((column for column in named if holds_conversations(table[column])), None)
 
 
@@ -43,12 +46,13 @@ def holds_conversations(cells: Iterable[str]) -> bool:
 
 def unfolded(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """`table` with an `input` that holds the whole question and nothing else."""
+    titles = {title.lower(): title for title in table.columns}
     if column := chat_column(table):
         table = _of_conversations(table, column, name)
-    elif {"instruction", "input"} <= set(table.columns) and not {"original_input", "target"} & set(table):
-        pairs = zip(table["instruction"], table["input"], strict=True)
+    elif {"instruction", "input"} <= set(titles) and not {"original_input", "target"} & set(titles):
+        pairs = zip(table[titles["instruction"]], table[titles["input"]], strict=True)
         whole = ["\n\n".join(filter(None, pair)) for pair in pairs]
-        own = {"original_input" if title == "input" else title: title for title in table}
+        own = {"original_input" if title == titles["input"] else title: title for title in table}
         table = table.set_axis(list(own), axis="columns").assign(input=whole)
         noting(table, columns=own | {"input": "instruction and input"})
     if "ideal" in table:
@@ -57,10 +61,12 @@ def unfolded(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _parsed(cell: str) -> Any:
+    """The list in a cell, which may be wrapped as `{"messages": […]}`."""
     try:
-        return json.loads(cell) if cell.startswith("[") else cell
+        value = json.loads(cell) if cell.startswith(("[", '{"messages"')) else cell
     except (ValueError, RecursionError):
         return cell
+    return value["messages"] if isinstance(value, dict) else value
 
 
 def _alone(cell: str) -> str:
@@ -84,6 +90,8 @@ def _of_conversations(table: pd.DataFrame, column: str, name: str) -> pd.DataFra
         replies.append(said[-1] if said else "")
         histories.append(as_typed(turns[:last]))
     others = table.drop(columns=column)
+    if "completion" in others and holds_conversations(others["completion"]):
+        others["completion"] = [_turns(cell, name)[-1]["content"] for cell in others["completion"]]
     made = {"input": inputs}
     if any(replies):
         made["gold_reply" if any(map(names_the_answer, others.columns)) else "target"] = replies
@@ -98,12 +106,13 @@ def _turns(cell: str, place: str) -> list[Turn]:
         return [{"role": "user", "content": cell}]
     roles = [str(turn.get("role") or turn.get("from")).lower() for turn in turns]
     return [
-        {"role": ROLES.get(role, role), "content": _content(turn.get("content", turn.get("value")), place)}
+        {"role": ROLES.get(role, role), "content": _content(turn, place)}
         for role, turn in zip(roles, turns, strict=True)
     ]
 
 
-def _content(content: object, place: str) -> str:
+def _content(turn: dict[str, Any], place: str) -> str:
+    content = next((turn[key] for key in ("content", "value", "parts", "text") if key in turn), None)
     if not isinstance(content, list):
         return as_typed(content)
     texts = [part.get("text") if isinstance(part, dict) else part for part in content]
