@@ -144,6 +144,13 @@ def test_a_word_file_with_a_table_a_footnote_and_hidden_text():
     assert corpus[0].text == "Teas Sold 10^5 <cups>[1] Tea; Price. Tea: Green; Price: 3. In May."
 
 
+def test_a_word_file_shows_its_fields_and_not_its_tracked_deletions():
+    deleted = "<w:del><w:r><w:delText>30</w:delText></w:r></w:del>"
+    field = f'<w:fldSimple w:instr="REF clause">{run("7")}</w:fldSimple>'
+    body = f"<w:p>{run('It takes ')}{deleted}<w:ins>{run('14')}</w:ins>{run(' days, by rule ')}{field}</w:p>"
+    assert said("x.docx", docx(body)) == ["It takes 14 days, by rule 7"]
+
+
 def test_slides_with_a_group_a_table_and_notes():
     deck = Presentation()
     slide = deck.slides.add_slide(deck.slide_layouts[1])

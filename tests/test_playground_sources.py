@@ -156,6 +156,20 @@ def test_generated_answers_are_scored_by_the_guessed_metric(target, reply, task,
     assert (done.metric, done.score) == (task, score)
 
 
+@pytest.mark.parametrize(
+    ("targets", "reply", "task", "score"),
+    [
+        (["1250.50 €", "12 €", "1 300 €"], "It is 12 euros.", "number", 1 / 3),
+        ([["shop", "store"], ["bank"], ["shop", "store"]], "store", "exact", 2 / 3),
+        ([{"n": 1}, {"n": 2}, {"n": 1}], '{"n": 1}', "json", 2 / 3),
+        (['[{"n": 1}]', '[{"n": 1}, {"n": 2}]', "[]"], '[{"n": 1}]', "json", 0.5),
+    ],
+)
+def test_prices_lists_and_records_are_not_taken_for_labels_or_plain_text(targets, reply, task, score):
+    done = run(wb.Playground(pd.DataFrame({"input": list("abc"), "target": targets}), Scripted(reply)))
+    assert (done.metric, done.score) == (task, score)
+
+
 def test_a_key_goes_to_its_server_and_nowhere_else(home):
     key = "sk-test-0123456789abcdef"
 

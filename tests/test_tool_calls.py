@@ -43,6 +43,11 @@ def test_arguments_in_any_usual_form(text, meant):
     assert tool(price)(text) == str(meant)
 
 
+@pytest.mark.parametrize("text", ["{'dish': 'dal'}", '{"dish": "dal"}', "dish='dal'"])
+def test_a_tool_of_one_text_is_not_given_the_object_around_it(text):
+    assert tool(recipe)(text) == "Cook dal."
+
+
 def test_code_keeps_a_variable_with_the_parameters_name():
     assert tools.python("code=3\ncode + 1") == "4"
 

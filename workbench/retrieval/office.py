@@ -51,17 +51,18 @@ def _text_parts(content: bytes) -> io.BytesIO:
             if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise ValueError("Office does not pack files in this way")
             with source.open(part) as stream:
-                copy.writestr(name, _without_hidden(stream.read(sizes.get(name, 0))))
+                copy.writestr(name, _as_shown(stream.read(sizes.get(name, 0))))
     return out
 
 
-def _without_hidden(xml: bytes) -> bytes:
-    """mammoth would show the text that Word hides."""
-    if b":vanish" not in xml:
+def _as_shown(xml: bytes) -> bytes:
+    """mammoth would show the text that Word hides, and drop that of a field, such as a date."""
+    if b":vanish" not in xml and b":fldSimple" not in xml:
         return xml
     root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
     for run in root.xpath(_HIDDEN_RUNS, namespaces=_WORD):
         run.getparent().remove(run)
+    etree.strip_tags(root, f"{{{_WORD['w']}}}fldSimple")
     return bytes(etree.tostring(root))
 
 

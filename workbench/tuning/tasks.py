@@ -124,11 +124,19 @@ def _are_sentences(targets: Texts) -> bool:
     return sum(len(text.split()) for text in firsts) > 4 * len(firsts) and not _are_labels(targets)
 
 
-def _is_object(text: str) -> bool:
+def _objects(text: str) -> list[dict[str, object]]:
+    """The JSON object that `text` is, or those of the list that it is."""
     try:
-        return text.startswith("{") and bool(json.loads(text))
+        value = json.loads(text)
     except (ValueError, RecursionError):
-        return False
+        return []
+    return [
+        part for part in (value if isinstance(value, list) else [value]) if part and isinstance(part, dict)
+    ]
+
+
+def _are_json(targets: Texts) -> bool:
+    return any(map(_objects, targets)) and all(text == "[]" or _objects(text) for text in targets)
 
 
 def _ask_for_a_label(labels: Texts, targets: Texts) -> str:
@@ -137,9 +145,10 @@ def _ask_for_a_label(labels: Texts, targets: Texts) -> str:
 
 
 def _ask_for_json(labels: Texts, targets: Texts) -> str:
-    keys = dict.fromkeys(key for text in filter(_is_object, targets[:50]) for key in json.loads(text))
+    keys = dict.fromkeys(key for text in targets[:50] for each in _objects(text) for key in each)
     named = f" with the keys {', '.join(keys)}" if keys else ""
-    return f"Reply with one JSON object{named}."
+    lists = any(text.startswith("[") for text in targets[:50])
+    return f"Reply with {'a JSON list of objects' if lists else 'one JSON object'}{named}."
 
 
 def _classifier(given: Given) -> Code:
@@ -183,7 +192,7 @@ _ROWS = (
         "json",
         "JSON, field by field",
         "json",
-        fits=lambda targets: all(map(_is_object, targets)),
+        fits=_are_json,
         template="Text: {input}\nJSON: {target}",
         instruction=_ask_for_json,
         reasons=False,

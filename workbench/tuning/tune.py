@@ -9,6 +9,7 @@ import pandas as pd
 
 from workbench._arguments import check_embedder
 from workbench._progress import Progress, reporting
+from workbench.datasets.readers.cells import as_typed
 from workbench.errors import BudgetSpent, SetupError
 from workbench.evaluation import Run, metrics, units
 from workbench.evaluation.judge import RUBRIC
@@ -44,7 +45,7 @@ def starting_point(
 ) -> Settings:
     """The user's prompt with no shots. Whatever is not given is worked out from the targets."""
     checked_prompt(model, Prompt(), None)
-    targets = [metrics.label_text(target) for target in labelled(examples)["target"]]
+    targets = [metrics.label_text(as_typed(target)) for target in labelled(examples)["target"]]
     kind = guess_task(targets, labels=labels is not None) if task is None else Settings(task, Prompt()).kind
     names: Sequence[str] = ()
     if kind.labels:

@@ -13,6 +13,7 @@ import pandas as pd
 
 import workbench as wb
 from workbench.datasets import guess_columns
+from workbench.datasets.readers.cells import as_typed
 from workbench.items import Row, as_item, cell_text, fingerprint, item_numbers, require_columns, rows_of
 from workbench.tuning import worked
 from workbench.widgets.core.parts import count
@@ -41,7 +42,7 @@ class Data:
     def targets(self) -> list[str]:
         """The targets that are not blank, of the items and then of the pool."""
         cells = (cell for table in (self.items, self.pool) for cell in table.get("target", ()))
-        return [text for cell in cells if (text := cell_text(cell).strip())]
+        return [text for cell in cells if (text := as_typed(cell))]
 
     @property
     def whole(self) -> pd.DataFrame:
