@@ -26,6 +26,7 @@ dependencies:
       - json-repair==0.64.11
       - jsonschema==4.26.0
       - jupyterlab==4.6.7
+      - llguidance==1.9.1
       - lxml==6.1.3
       - mammoth==1.13.1
       - markdown-it-py==4.4.0

@@ -28,9 +28,9 @@ def watch(model, before_pass=lambda number, nodes: None):
     compute = weights.compute
 
     def watched(prompt, steps, pool):
-        passes.append([*prompt, *(node for node, _ in steps)])
+        passes.append([*prompt, *(nodes[0] for nodes, _ in steps)])
         before_pass(len(passes), passes[-1])
-        compute(prompt, steps, pool)
+        return compute(prompt, steps, pool)
 
     weights.compute = watched
     return passes

@@ -8,7 +8,7 @@ from tiny import SMOL, Oracle, tiny
 
 import workbench as wb
 from workbench.models import scope
-from workbench.models.local import attention, engine, loading, prefixes
+from workbench.models.local import attention, engine, loading, passes, prefixes
 
 PIECES = [
     "Question: Ann has 3 bags of 12 apples. How many is that?\nAnswer: 36\n\n",
@@ -71,20 +71,22 @@ def test_a_seeded_sample_is_the_same_alone_and_in_a_batch(real):
     assert model.generate(prompt, **options | {"seed": 8}) != [alone]
 
 
-@pytest.fixture(scope="module")
-def cramped(tmp_path_factory):
+@pytest.fixture(scope="module", params=[{}, {"kind": "mistral", "sliding_window": 7}], ids=["all", "window"])
+def cramped(tmp_path_factory, request):
     """Room for about 100 tokens, so that requests queue, evict each other and outgrow the pool."""
-    folder = tiny(tmp_path_factory.mktemp("cramped"))
+    folder = tiny(tmp_path_factory.mktemp("cramped"), **request.param)
     return wb.LocalModel(folder, dtype="float32", memory_gb=4e-5, cache=False), Oracle(folder)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(mixes, st.integers(3, 40))
 def test_equal_to_stock_under_eviction_and_small_steps(cramped, mix, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engine, "STEP_TOKENS", size)
-        patch.setattr(attention, "CHUNK", size // 2)
-        patch.setattr(attention, "PADDED", size)
+        patch.setattr(passes, "CHUNK", size // 2)
+        patch.setattr(passes, "PADDED", size)
+        patch.setattr(passes, "FEW", size % 4 * 100)
+        patch.setattr(attention, "SMALL", size % 3 * 200)
         patch.setattr(prefixes, "FRESH", size)
         assert_like_stock(*cramped, mix)
 
@@ -94,27 +96,6 @@ MIX = [
     (PIECES[0] + PIECES[1] + "The", 9, ["e "]),
     (PIECES[0] + "The", [" card_lost", " no"]),
 ]
-
-
-@pytest.mark.parametrize(
-    ("kind", "settings", "path"),
-    [
-        ("qwen2", {}, "batched"),
-        ("qwen3", {"head_dim": 16}, "batched"),
-        ("gpt_neox", {}, "batched"),
-        ("mistral", {"sliding_window": 16}, "plain"),
-        ("gemma2", {"head_dim": 8}, "plain"),
-        ("granite", {"logits_scaling": 4.0}, "plain"),
-        ("bloom", {}, "plain"),
-        ("mamba", {}, "plain"),
-        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}, "plain"),
-    ],
-)
-def test_an_architecture_that_cannot_be_packed_takes_the_plain_path(tmp_path, kind, settings, path):
-    folder = tiny(tmp_path / kind, kind, **settings)
-    model = wb.LocalModel(folder, dtype="float32", cache=False)
-    assert_like_stock(model, Oracle(folder), MIX)
-    assert model.history()[0].details["path"].startswith(path)
 
 
 def test_a_large_model_keeps_16_bit_weights_and_computes_in_float32(tmp_path, monkeypatch):

@@ -1,17 +1,18 @@
 """Continuous batching. One thread takes the requests that wait, a step at a time; rows join and leave."""
 
 import threading
+import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 
-from workbench.errors import ModelError
-from workbench.models.local import plain
-from workbench.models.local.attention import Pool, slots_of
+from workbench.models.local.passes import Pool, Step, slots_of
+from workbench.models.local.plain import Plain
 from workbench.models.local.prefixes import Node, Tree
 from workbench.models.local.requests import Generation, Scoring
 from workbench.models.local.tokenizing import Tokenizer
@@ -20,6 +21,10 @@ from workbench.models.local.weights import Weights
 STEP_TOKENS = 512
 """The most prompt tokens in a step: enough to keep a CPU busy, and few enough for Stop to be felt."""
 MAX_ROWS = 64
+CHEAP_TOKENS = 16
+"""A step of this many tokens takes little longer than a step of one, so guesses fill it up."""
+GATHER = 0.02
+"""Seconds for which a padded batch waits for more requests, since none can join it later."""
 
 
 class Row:
@@ -31,6 +36,7 @@ class Row:
         for token in request.prompt:
             self.held.append(tree.hold(self.held[-1] if self.held else None, token))
         self.path = slots_of(self.held)
+        self.guessed: list[Node] = []
         self.before: list[list[Node]] = []  # for each ending, the node before each of its tokens
         if isinstance(request, Scoring):
             self._hold_endings(request.endings, tree)
@@ -47,8 +53,22 @@ class Row:
             self.before.append(nodes)
         self.held += mine.values()
 
+    def guess(self, tokens: list[int], tree: Tree) -> None:
+        for token in tokens:
+            self.guessed.append(tree.hold((self.guessed or self.held)[-1], token))
+
+    def drop_guesses(self, tree: Tree) -> None:
+        tree.release(self.guessed)
+        self.guessed = []
+
+    @property
+    def step(self) -> Step:
+        return [self.held[-1], *self.guessed], np.append(self.path, slots_of(self.guessed))
+
     def extend(self, token: int, tree: Tree) -> None:
-        node = tree.hold(self.held[-1], token)
+        if self.guessed and self.guessed[0].token != token:
+            self.drop_guesses(tree)
+        node = self.guessed.pop(0) if self.guessed else tree.hold(self.held[-1], token)
         self.held.append(node)
         self.path = np.append(self.path, node.slot)
         self.pending = [] if node.ready else [node]
@@ -77,7 +97,9 @@ class Engine:
             "path": "batched" if self.packed else f"plain: {size}",
         }
         self.computed = 0
-        """Tokens put through the model so far."""
+        """Tokens put through the model so far, but for wrong guesses."""
+        self._plain = Plain(weights, tokenizer)
+        self._apart: list[Generation | Scoring] = []  # those that take the plain path
         self._capacity = max(1, memory // size) if isinstance(size, int) else 0
         self._tree, self._pool = Tree(self._capacity), Pool(self._capacity)
         self._waiting: deque[Generation | Scoring] = deque()
@@ -86,11 +108,9 @@ class Engine:
         self._lock, self._serving = threading.Lock(), False
 
     def submit(self, request: Generation | Scoring) -> None:
-        if not self.packed:
-            self._thread.submit(plain.serve, self.weights.model, request)
-            return
+        shares = self.packed and request.longest <= (self.weights.longest or request.longest)
         with self._lock:
-            self._waiting.append(request)
+            (self._waiting if shares else self._apart).append(request)
             if not self._serving:
                 self._serving = True
                 self._thread.submit(self._serve)
@@ -99,9 +119,13 @@ class Engine:
     def _serve(self) -> None:
         while True:
             with self._lock:
-                if not (self._waiting or self._rows):
+                self._apart = [request for request in self._apart if not request.over]
+                if not (self._waiting or self._rows or self._apart):
                     self._serving = False
                     return
+            if not (self._waiting or self._rows):
+                self._serve_apart()
+                continue
             try:
                 self._admit()
                 self._step([row for row in self._rows if not row.request.over])
@@ -113,6 +137,17 @@ class Engine:
                     request.finish(error)
                 self._rows = []
                 self._tree, self._pool = Tree(self._capacity), Pool(self._capacity)
+
+    def _serve_apart(self) -> None:
+        count = 0
+        while count < len(self._apart) < MAX_ROWS:
+            count = len(self._apart)
+            time.sleep(GATHER)
+        try:
+            with self.weights.unpacked() if self.packed else nullcontext():
+                self._plain.serve(list(self._apart))
+        except Exception as error:
+            self._apart[0].fail(error)
 
     def _admit(self) -> None:
         """Take requests in turn while the step has room for work, and memory for their worst case."""
@@ -139,26 +174,31 @@ class Engine:
             self._score([(row.request, row) for row in ready if isinstance(row.request, Scoring)])
             self._sample([(row.request, row) for row in ready if isinstance(row.request, Generation)])
         except Exception as error:
+            for row in rows:
+                row.drop_guesses(self._tree)
             if len(rows) == 1:
-                failure = ModelError(f"The model failed on this request: {type(error).__name__}: {error}")
-                rows[0].request.finish(error if isinstance(error, ModelError) else failure)
+                rows[0].request.fail(error)
                 return
             for row in rows:  # alone, each either goes on or shows that the fault is its own
                 if not row.request.over:
                     self._step([row])
 
     def _compute(self, rows: list[Row]) -> None:
-        decoding = [
-            row for row in rows if isinstance(row.request, Generation) and row.pending == row.held[-1:]
-        ]
-        steps = {row.held[-1]: row.path for row in decoding if not row.held[-1].ready}
+        decoding = {
+            row.held[-1]: (row.request, row)
+            for row in rows
+            if isinstance(row.request, Generation) and row.pending == row.held[-1:] and not row.held[-1].ready
+        }
         waiting = dict.fromkeys(
-            node for row in rows for node in row.pending if not (node.ready or node in steps)
+            node for row in rows for node in row.pending if not (node.ready or node in decoding)
         )
         prompt = list(islice(waiting, STEP_TOKENS))
-        if prompt or steps:
-            self.weights.compute(prompt, list(steps.items()), self._pool)
-            self.computed += len(prompt) + len(steps)
+        if self.weights.rows_are_cheap and not prompt and 0 < len(decoding) <= CHEAP_TOKENS // 2:
+            for request, row in decoding.values():
+                row.guess(request.guess(CHEAP_TOKENS // len(decoding) - 1), self._tree)
+        if prompt or decoding:
+            self.weights.compute(prompt, [row.step for _, row in decoding.values()], self._pool)
+            self.computed += len(prompt) + len(decoding)
         for row in rows:
             row.pending = [node for node in row.pending if not node.ready]
 
@@ -180,8 +220,16 @@ class Engine:
     def _sample(self, rows: list[tuple[Generation, Row]]) -> None:
         if not rows:
             return
-        logits = self.weights.logits([row.held[-1] for _, row in rows], self._pool).cpu()
-        for (request, row), own in zip(rows, logits, strict=True):
-            request.take(own)
-            if not request.over:
+        nodes = [node for _, row in rows for node in (row.held[-1], *row.guessed)]
+        logits = dict(zip(nodes, self.weights.logits(nodes, self._pool).cpu(), strict=True))
+        for request, row in rows:
+            guessed = set(row.guessed)
+            while True:
+                request.take(logits[row.held[-1]])
+                if request.over:
+                    break
                 row.extend(request.tokens[-1], self._tree)
+                if row.held[-1] not in guessed:
+                    break
+                self.computed += 1
+            row.drop_guesses(self._tree)

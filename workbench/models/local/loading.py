@@ -65,11 +65,18 @@ def shared_engine(
     """Models with the same weights and settings share one engine, and so one batch and one tree."""
     place, precision = placed(device, dtype)
     key = files, tokenizer.version, place, precision, memory_gb, change
+
+    def started() -> Engine:
+        model = load(files, precision, thrifty=place.type == "cpu" and change is None)
+        return Engine((change or Weights)(model.to(place)), tokenizer, int(memory_gb * 1e9))
+
     with _loading:
         if (engine := _engines.get(key)) is None:
-            model = load(files, precision, thrifty=place.type == "cpu" and change is None)
-            weights = (change or Weights)(model.to(place))
-            engine = _engines[key] = Engine(weights, tokenizer, int(memory_gb * 1e9))
+            engine = started()
+            if not engine.weights.quicken():
+                del engine
+                engine = started()
+            _engines[key] = engine
         return engine
 
 

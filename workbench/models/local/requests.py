@@ -13,9 +13,11 @@ import torch
 from torch import Tensor
 
 from workbench import thoughts
-from workbench.errors import ModelError
+from workbench.errors import ModelError, SetupError
 from workbench.models import reading, scope
 from workbench.models.calls import Completion, Sampling, Score, cut
+from workbench.models.local.guesses import looked_up
+from workbench.models.local.schemas import Guide
 from workbench.models.local.tokenizing import Tokenizer
 
 T = TypeVar("T", Completion, tuple[Score, ...])
@@ -40,6 +42,10 @@ class Request(Generic[T]):
         self._closed = True
         self._inbox.put(outcome)
 
+    def fail(self, error: Exception) -> None:
+        failure = ModelError(f"The model failed on this request: {type(error).__name__}: {error}")
+        self.finish(error if isinstance(error, ModelError | SetupError) else failure)
+
     def wait(self) -> T:
         try:
             while True:
@@ -62,6 +68,7 @@ class Scoring(Request[tuple[Score, ...]]):
     def __init__(self, prompt: list[int], endings: list[list[int]]) -> None:
         super().__init__(prompt)
         self.endings = endings
+        self.longest = len(prompt) + max(map(len, endings))
 
     def take(self, logprobs: Sequence[Sequence[float]]) -> None:
         """Finish, given the log-probability of each token of each ending."""
@@ -83,6 +90,7 @@ class Generation(Request[Completion]):
     ) -> None:
         super().__init__(prompt)
         self.sampling = replace(sampling, max_tokens=sampling.max_tokens + room)
+        self.longest = len(prompt) + self.sampling.max_tokens
         self._thinks = False
         self._room, self._opening = room, opening
         self._reply_tokens, self._begun = sampling.max_tokens, False
@@ -93,6 +101,9 @@ class Generation(Request[Completion]):
         self._shown = 0
         seed = hashlib.sha256(json.dumps([sampling.seed, sampling.index, prompt]).encode()).digest()
         self._random = np.random.default_rng(int.from_bytes(seed))
+        known = [token for token in self._ends if token is not None]
+        self._guide = None if sampling.schema is None else Guide(sampling.schema, tokenizer, known)
+        self._held: Guide | None = None  # the guide, from where the reply begins
 
     @property
     def in_thought(self) -> bool:
@@ -100,19 +111,20 @@ class Generation(Request[Completion]):
 
     def take(self, logits: Tensor) -> None:
         """Choose the next token from `logits` (float32, on the CPU), and finish if the sample ends there."""
-        token = choose(logits, self.sampling, self._random)
+        token = self._next(logits)
         if not math.isfinite(logits[token]):
             raise ModelError(NOT_FINITE)
         if self.sampling.top_logprobs and token not in self._ends:
             self._note_likeliest(token, logits)
         self.tokens.append(token)
         ended = token in self._ends
+        if self._held and not ended:
+            self._held.take(token)
+            ended = self._held.complete
         full = len(self.tokens) >= self._reply_tokens
         if self._begun and not (ended or full or self.sampling.stop or self._scope.on_text):
             return
-        said = self._opening + self._tokenizer.decode_after(
-            self.prompt, self.tokens[:-1] if ended else self.tokens
-        )
+        said = self._said(self.tokens[:-1] if token in self._ends else self.tokens)
         reply, out_of_room = reading.so_far(said), self._follow(said)
         text, stopped = cut(reply, self.sampling.stop)
         if ended or stopped or out_of_room:
@@ -122,6 +134,36 @@ class Generation(Request[Completion]):
             self.finish(made)
         else:
             self._show(settled(text, self.sampling.stop))
+
+    def guess(self, most: int) -> list[int]:
+        """Up to `most` tokens that may well come next."""
+        forced = self._held.forced() if self._held else []
+        tokens = forced + looked_up(self.prompt + self.tokens + forced)
+        tokens = tokens[: min(most, self.sampling.max_tokens - len(self.tokens) - 1)]
+        return self._held.valid(tokens) if self._held else tokens
+
+    def _said(self, tokens: list[int]) -> str:
+        return self._opening + self._tokenizer.decode_after(self.prompt, tokens)
+
+    def _next(self, logits: Tensor) -> int:
+        """A schema holds once any thought is over. The model may open one, if that is its likeliest token."""
+        if self._guide and not self._held:
+            if thoughts.is_thinking(self._said(self.tokens or [int(logits.argmax())])) or (
+                self._opening and not self.tokens
+            ):
+                return self._next_in_thought(logits)
+            self._held = self._guide
+        return choose(self._held.allowed(logits) if self._held else logits, self.sampling, self._random)
+
+    def _next_in_thought(self, logits: Tensor) -> int:
+        """Any token but one that would both close the thought and begin the reply, outside the schema."""
+        if not (self.tokens or self._opening):
+            return int(logits.argmax())
+        while True:
+            token = choose(logits, self.sampling, self._random)
+            if not reading.so_far(self._said([*self.tokens, token])):
+                return token
+            logits = logits.index_fill(0, torch.tensor(token), -math.inf)
 
     def _follow(self, said: str) -> bool:
         """Note whether the model thinks and where its reply begins. True once it may write no more."""
