@@ -1,22 +1,32 @@
-"""Single measurements. Each is meant to run in a new process, and returns its figures as a dict.
+"""Single measurements, which return their figures as a dict. A process holds one model.
 
-A model is loaded and has answered one unrelated prompt before the clock starts.
+The model is loaded and has answered one unrelated prompt before the clock starts, and it keeps no prefix from
+an earlier measurement.
 """
 
 import resource
+import statistics
 import sys
 import time
+from functools import cache
 
 import workbench as wb
 from benchmarks import workloads
-from workbench.answers import extract_number, same_number
 
-STORY = [{"role": "user", "content": "Write a long story about the keeper of a lighthouse."}]
+SAMPLED_STEPS = 16
+"""The steps of a batch that stock transformers takes, where its time is estimated."""
 
 
-def _warm(name=workloads.SMALL, **options):
-    model = wb.LocalModel(name, cache=False, **options)
+@cache
+def _loaded(name, dtype):
+    model = wb.LocalModel(name, dtype=dtype, cache=False)
     model.generate("Warm up", 4)
+    return model
+
+
+def _fresh(name, dtype):
+    model = _loaded(name, dtype)
+    model._engine.forget()
     return model
 
 
@@ -26,9 +36,9 @@ def peak_gb():
     )
 
 
-def _evaluate(solver, items, metric=None, **options):
+def _evaluate(solver, items, metric=None):
     started = time.perf_counter()
-    run = wb.evaluate(solver, items, metric, progress=False, **options)
+    run = wb.evaluate(solver, items, metric, progress=False)
     seconds = time.perf_counter() - started
     if {"failed", "unfinished"} & set(run.counts):
         raise RuntimeError(f"The run did not finish: {run.notes}")
@@ -38,92 +48,130 @@ def _evaluate(solver, items, metric=None, **options):
         "peak_gb": peak_gb(),
         "right": run.counts.get("right", 0),
         "prompt_tokens": sum(call.prompt_tokens for call in calls),
-        "generated": sum(call.completion_tokens for call in calls),
-        "longest": max(call.completion_tokens for call in calls),
+        "lengths": [call.completion_tokens for call in calls],
         "live": sum(call.source == "live" for call in calls),
     }
 
 
-def _local(work, *arguments, name=workloads.SMALL, metric=None, **options):
-    model = _warm(name, **options)
-    before = model._engine.computed
-    figures = _evaluate(*work(model, *arguments), metric)
-    return figures | {"computed": model._engine.computed - before, **model.history(1)[0].details}
+def _local(engine, work, metric=None):
+    before = engine.computed
+    return _evaluate(*work, metric) | {"computed": engine.computed - before, **engine.details}
 
 
-def sentiment(items=96):
-    return _local(workloads.sentiment, items)
+def sentiment(name, dtype, items):
+    model = _fresh(name, dtype)
+    return _local(model._engine, workloads.sentiment(model, items))
 
 
-def chains(name=workloads.SMALL):
-    return _local(workloads.chains, name=name, metric="number")
+def chains(name, dtype, items, short):
+    """With an empty cache, which `chains_from_cache` then reads."""
+    engine = _fresh(name, dtype)._engine
+    return _local(engine, workloads.chains(wb.LocalModel(name, dtype=dtype), items, short), "number")
 
 
-def chains_in_int8():
-    """torch's dynamic quantisation of every linear layer but the last, with a scale per row of weights."""
-    import torch
-    from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
-
-    model = _warm(dtype="float32")
-    quantize_dynamic(
-        model._engine.weights.model.base_model, {torch.nn.Linear: per_channel_dynamic_qconfig}, inplace=True
-    )
-    return _evaluate(*workloads.chains(model), "number")
+def chains_from_cache():
+    """The clock includes opening the cache, and the first use of everything but imports."""
+    figures = _evaluate(*workloads.chains(wb.LocalModel(workloads.SMALL)), "number")
+    return figures | {"torch": "torch" in sys.modules}
 
 
-def intents(labels):
-    return _local(workloads.intents, labels)
+def intents(name, dtype, labels, items):
+    model = _fresh(name, dtype)
+    return _local(model._engine, workloads.intents(model, labels, items))
 
 
-def samples(n):
-    model = _warm()
+def samples(name, dtype, n):
+    model = _fresh(name, dtype)
     started = time.perf_counter()
-    model.generate(STORY, 64, temperature=0.7, n=n)
+    model.generate(workloads.PROSE[0], 64, temperature=0.7, n=n)
     seconds = time.perf_counter() - started
     return {"seconds": seconds, "generated": sum(call.completion_tokens for call in model.history(n))}
 
 
-def _stock(work):
+def _in_turn(model, prompts, **options):
+    """One reply after another. The time includes reading each prompt."""
+    started = time.perf_counter()
+    for prompt in prompts:
+        model.generate(prompt, 96, **options)
+    seconds = time.perf_counter() - started
+    generated = sum(call.completion_tokens for call in model.history(len(prompts)))
+    return {"seconds": seconds, "generated": generated, "rate": generated / seconds}
+
+
+def prose(name, dtype):
+    return _in_turn(_fresh(name, dtype), workloads.PROSE)
+
+
+def records(name, dtype, held):
+    options = {"schema": workloads.RECORD} if held else {}
+    _loaded(name, dtype).generate("Warm up", 4, **options)
+    return _in_turn(_fresh(name, dtype), workloads.RECORDS, **options)
+
+
+def _worked_problems():
+    """Pairs of a prompt and an ending, for comparing precisions."""
+    rows = wb.load_dataset("gsm8k", "train").head(6).itertuples()
+    return [("Question:", f" {row.input}\nAnswer: {row.rationale}") for row in rows]
+
+
+def logprobs(name, dtype):
+    scores = [_fresh(name, dtype).score(prompt, [ending])[0] for prompt, ending in _worked_problems()]
+    return [value for score in scores for value in score.token_logprobs]
+
+
+@cache
+def _stock(name, dtype):
     from benchmarks.stock import Stock
 
-    solver, items = work(wb.LocalModel(workloads.SMALL, cache=False))
-    return Stock(workloads.SMALL), solver, [solver.preview(text).text for text in items.input], items.target
+    return Stock(name, dtype)
 
 
-def stock_sentiment():
-    stock, solver, texts, targets = _stock(workloads.sentiment)
-    started = time.perf_counter()
-    labels = stock.classify(texts, solver.labels)
-    return {"seconds": time.perf_counter() - started, "right": int((targets == labels).sum())}
+def _batches(solver, items):
+    from benchmarks.stock import BATCH
+
+    texts = [solver.preview(text).text for text in items.input]
+    return [texts[at : at + BATCH] for at in range(0, len(texts), BATCH)]
 
 
-def stock_chains():
-    stock, solver, texts, targets = _stock(workloads.chains)
-    started = time.perf_counter()
-    replies = stock.generate(texts, solver.max_tokens)
-    seconds = time.perf_counter() - started
-    pairs = zip(map(extract_number, replies), map(extract_number, targets), strict=True)
-    return {
-        "seconds": seconds,
-        "right": sum(given is not None and same_number(given, wanted) for given, wanted in pairs),
-        "generated": sum(len(stock.tokenizer.encode(reply)) + 1 for reply in replies),
-    }
+def stock_sentiment(name, dtype, whole):
+    """Unless `whole`, the first batch stands for all."""
+    batches = _batches(*workloads.sentiment(wb.LocalModel(name, cache=False)))
+    times = [_stock(name, dtype).classify(batch) for batch in batches[: None if whole else 1]]
+    return {"seconds": statistics.mean(times) * len(batches), "timed": sum(times)}
 
 
-def ollama_chains(parallel):
+def stock_chains(name, dtype, short, lengths, whole):
+    """Unless `whole`, the start of the first batch stands for all, with replies of the given `lengths`."""
+    solver, items = workloads.chains(wb.LocalModel(name, cache=False), short=short)
+    stock, batches = _stock(name, dtype), _batches(solver, items)
+    if whole:
+        return {"seconds": sum(sum(stock.generate(batch, solver.max_tokens)) for batch in batches)}
+    first, *later = stock.generate(batches[0], SAMPLED_STEPS)
+    size, step = len(batches[0]), statistics.median(later)
+    steps = sum(max(lengths[at : at + size]) - 1 for at in range(0, len(lengths), size))
+    return {"seconds": first * len(batches) + step * steps, "first": first, "step": step, "steps": steps}
+
+
+def stock_logprobs(name, dtype, int8):
+    return [value for pair in _worked_problems() for value in _stock(name, dtype).logprobs(*pair, int8)]
+
+
+def stock_products(name, dtype, kernel, counts):
+    return _stock(name, dtype).products(kernel, counts)
+
+
+def ollama():
     from tests.ollama_server import ollama_server
 
-    settings = {"OLLAMA_NUM_PARALLEL": parallel, "OLLAMA_CONTEXT_LENGTH": 2048}
+    settings = {"OLLAMA_NUM_PARALLEL": 1, "OLLAMA_CONTEXT_LENGTH": 2048}
     with ollama_server(workloads.SMALL, "q8_0", settings) as (url, name):
-        model = wb.OpenAIModel(name, url, cache=False, concurrency=parallel, timeout=900)
+        model = wb.OpenAIModel(name, url, cache=False, concurrency=1, timeout=900)
         model.generate("Warm up", 4)
-        return _evaluate(*workloads.chains(model), "number")
-
-
-def chains_with_cache():
-    """The clock includes opening the cache, and the first use of everything but imports."""
-    figures = _evaluate(*workloads.chains(wb.LocalModel(workloads.SMALL)), "number")
-    return figures | {"torch": "torch" in sys.modules}
+        return {
+            "prose": _in_turn(model, workloads.PROSE),
+            "records": _in_turn(model, workloads.RECORDS),
+            "chains": _evaluate(*workloads.chains(model), "number"),
+        }
 
 
 def hosted(url, calls=640):
@@ -131,27 +179,3 @@ def hosted(url, calls=640):
     model.generate("Warm up")
     items = wb.load_dataset("tickets", "train").sample(calls, replace=True, random_state=0)
     return _evaluate(wb.answer(model, "{input}\n{target}"), items) | {"calls": calls}
-
-
-def limit(name=workloads.SMALL):
-    """Seconds for the model's matrix products alone: per prompt token, and per decoding step by its rows."""
-    import torch
-
-    model = _warm(name)._engine.weights.model
-    body = [module for module in model.base_model.modules() if isinstance(module, torch.nn.Linear)]
-
-    @torch.inference_mode()
-    def products(rows, layers):
-        inputs = {
-            layer.in_features: torch.randn(rows, layer.in_features, dtype=model.dtype) for layer in layers
-        }
-        times = []
-        for _ in range(4):
-            started = time.perf_counter()
-            for layer in layers:
-                layer(inputs[layer.in_features])
-            times.append(time.perf_counter() - started)
-        return min(times)
-
-    whole = [*body, model.get_output_embeddings()]
-    return {"token": products(512, body) / 512, "step_1": products(1, whole), "step_32": products(32, whole)}

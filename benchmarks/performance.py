@@ -1,10 +1,12 @@
-"""The table in docs/performance.md. Run it on an idle machine:
+"""The tables in docs/performance.md. Run it on an idle machine:
 
-python -m benchmarks.performance [ROW ...]
+python -m benchmarks.performance [--whole] [ROW ...]
 
-Every measurement has a process of its own, so none inherits a computed prefix or a peak of memory.
+Stock transformers is timed on one batch and scaled up, and the slowest rows have fewer items. `--whole` runs
+everything at full size. Each model has a process of its own, and only one works at a time.
 """
 
+import argparse
 import multiprocessing
 import os
 import shutil
@@ -16,20 +18,51 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
-from benchmarks import machine, measures, workloads
+from benchmarks import machine, measures
+from benchmarks.workloads import GRANITE, LARGE, SMALL
 
-OLLAMA_PARALLEL = (1, 2, 4)
 LATENCY, CONCURRENCY = 0.25, 32
+NAMES = {SMALL: "SmolLM2-360M", GRANITE: "Granite 350M"}
+HEADER = "| Work | Measured | Result | Target | |\n|---|---|---|---|---|"
 
 
-def afresh(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        figures = pool.submit(function, *arguments).result()
-    print(f"  {function.__name__}{arguments}: {figures}", file=sys.stderr, flush=True)
+def _process():
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def _run(process, function, *arguments):
+    started = time.perf_counter()
+    figures = process.submit(function, *arguments).result()
+    note = f"[{time.perf_counter() - started:.0f} s] {function.__name__}{arguments!s:.100}: {figures!s:.600}"
+    print(" ", note, file=sys.stderr, flush=True)
     return figures
 
 
-once = cache(afresh)
+def afresh(function, *arguments):
+    with _process() as process:
+        return _run(process, function, *arguments)
+
+
+@cache
+def _process_of(name, dtype, stock):
+    return _process()
+
+
+@cache
+def once(function, name, dtype, *arguments):
+    process = _process_of(name, dtype, function.__name__.startswith("stock"))
+    return _run(process, function, name, dtype, *arguments)
+
+
+@cache
+def _ollama():
+    """Its figures, or why there are none."""
+    if not shutil.which("ollama"):
+        return "`ollama` is not on PATH"
+    try:
+        return afresh(measures.ollama)
+    except RuntimeError as error:
+        return f"Ollama failed ({error!s:.100})"
 
 
 def fastest(work, repeats):
@@ -57,60 +90,133 @@ def within(work, more, less, target, key="seconds", unit="s"):
     return row(work, measured, f"{times:.2f}×", f"at most {target}×", times <= target)
 
 
-def classify():
-    ours, stock = once(measures.sentiment), once(measures.stock_sentiment)
-    yield faster("Classify 96 SST-2 items, 16 fixed shots", ours, stock, "stock", 10)
+def _rival(whole):
+    return "stock" if whole else "stock, from one batch,"
 
 
-def chains():
-    ours, stock = once(measures.chains), once(measures.stock_chains)
-    yield faster("Chain of thought, 32 MultiArith items, 8 shots", ours, stock, "stock", 6)
-
-
-def ollama():
-    if not shutil.which("ollama"):
-        yield "| The same, against Ollama | not measured: `ollama` is not on PATH | | | |"
-        return
-    ours = once(measures.chains)
-    best = min(OLLAMA_PARALLEL, key=lambda parallel: once(measures.ollama_chains, parallel)["seconds"])
-    theirs = once(measures.ollama_chains, best)
-    yield faster("The same, against Ollama Q8_0", ours, theirs, f"Ollama, {best} at a time,", 2.5)
-
-
-def samples():
-    yield within(
-        "16 samples of 64 tokens, against one", once(measures.samples, 16), once(measures.samples, 1), 2.5
+def classify(dtype, whole, name=SMALL):
+    ours, stock = (
+        once(measures.sentiment, name, dtype, 96),
+        once(measures.stock_sentiment, name, dtype, whole),
     )
+    yield faster(f"{NAMES[name]}: classify 96 SST-2 items, 16 fixed shots", ours, stock, _rival(whole), 10)
 
 
-def labels():
-    many, two = once(measures.intents, 77), once(measures.intents, 2)
-    yield within("77 Banking77 labels, against 2; 8 shots that differ per item", many, two, 3)
-
-
-def scale():
-    many, few = once(measures.sentiment, 960), once(measures.sentiment)
-    yield within("960 SST-2 items, against 96: time", many, few, 12)
+def scale(dtype, whole):
+    """It follows `classify` at once, since a process's peak of memory only ever rises."""
+    items = 960 if whole or dtype == "auto" else 288
+    few, many = (once(measures.sentiment, SMALL, dtype, count) for count in (96, items))
+    yield within(f"{items} SST-2 items, against 96: time", many, few, round(1.2 * items / 96, 1))
     yield within("The same: peak memory", many, few, 1.2, "peak_gb", "GB")
 
 
-def large():
-    figures = once(measures.chains, workloads.LARGE)
-    peak = figures["peak_gb"]
+def chains(dtype, whole, name=SMALL, short=False):
+    ours = once(measures.chains, name, dtype, 32, short)
+    stock = once(measures.stock_chains, name, dtype, short, tuple(ours["lengths"]), whole)
+    work = f"{NAMES[name]}: 32 chains of thought, 8 shots, {ours['prompt_tokens'] / 32:,.0f} tokens a prompt"
+    yield faster(work, ours, stock, _rival(whole), 6)
+
+
+def short(dtype, whole):
+    yield from chains(dtype, whole, short=True)
+
+
+def granite(dtype, whole):
+    yield from classify(dtype, whole, GRANITE)
+    yield from chains(dtype, whole, GRANITE)
+
+
+def ollama(dtype, whole):
+    chained = once(measures.chains, SMALL, dtype, 32, False)
+    replies = (
+        ("One reply of 96 tokens of prose", once(measures.prose, SMALL, dtype), "prose", 0.6),
+        ("One record copied from a message", once(measures.records, SMALL, dtype, False), "records", 1),
+    )
+    if isinstance(theirs := _ollama(), str):
+        for work, ours, _, _ in replies:
+            yield f"| {work} | {ours['rate']:.1f} tokens a second | not compared: {theirs} | | |"
+        return
+    yield faster("32 chains of thought, against Ollama Q8_0", chained, theirs["chains"], "Ollama", 2.5)
+    for work, ours, key, target in replies:
+        share = ours["rate"] / theirs[key]["rate"]
+        measured = f"{ours['rate']:.1f} tokens a second; Ollama Q8_0 {theirs[key]['rate']:.1f}"
+        yield row(work, measured, f"{share:.2f} of its rate", target, share >= target)
+
+
+def schema(dtype, whole):
+    free, held = (once(measures.records, SMALL, dtype, held) for held in (False, True))
+    work = f"Three records under a schema ({held['generated']} tokens), against none ({free['generated']})"
+    yield within(work, held, free, 1.1)
+
+
+def samples(dtype, whole):
+    many, one = (once(measures.samples, SMALL, dtype, n) for n in (16, 1))
+    yield within("16 samples of 64 tokens, against one", many, one, 2.5)
+
+
+def labels(dtype, whole):
+    items = 32 if whole else 8
+    many, two = (once(measures.intents, SMALL, dtype, count, items) for count in (77, 2))
+    yield within(f"77 Banking77 labels, against 2; {items} items, each with its own 8 shots", many, two, 3)
+
+
+def limit(dtype, whole):
+    """The least that the matrix products can take, for the tokens that were computed."""
+    scored, chained = (
+        once(measures.sentiment, SMALL, dtype, 96),
+        once(measures.chains, SMALL, dtype, 32, False),
+    )
+    decoded = sum(chained["lengths"]) - 32
+
+    def floors(kernel):
+        cost = once(measures.stock_products, SMALL, dtype, kernel, (1, 8, 32, 512))
+        per_token, per_row = cost[512] / 512, (cost[32] - cost[1]) / 31
+        steps = max(chained["lengths"]) * (cost[1] - per_row) + decoded * per_row
+        return scored["computed"] * per_token, (chained["computed"] - decoded) * per_token + steps
+
+    works = {"SST-2": scored, "chains of thought": chained}
+    for (work, figures), ours, usual in zip(works.items(), floors("ours"), floors("torch"), strict=True):
+        seconds, floor = figures["seconds"], min(ours, usual)
+        measured = f"{seconds:.1f} s against {floor:.1f} s; with torch's linear layer, {usual:.1f} s"
+        work = f"Against the matrix products alone: {work}, {figures['computed']:,} tokens"
+        yield row(work, measured, f"{seconds / floor:.2f}×", "at most 1.7×", seconds <= 1.7 * floor)
+
+
+def large(dtype, whole):
+    items = 32 if whole else 8
+    figures = afresh(measures.chains, LARGE, dtype, items, False)
+    seconds, peak = f"{figures['seconds']:.0f} s", figures["peak_gb"]
     yield row(
-        "Chain of thought on the 1.7B model",
-        f"{figures['seconds']:.0f} s",
-        f"{peak:.1f} GB peak",
-        "under 6 GB",
-        peak < 6,
+        f"SmolLM2-1.7B: {items} chains of thought", seconds, f"{peak:.1f} GB peak", "under 6 GB", peak < 6
     )
 
 
-def cached():
-    first, again = afresh(measures.chains_with_cache), afresh(measures.chains_with_cache)
-    live = once(measures.chains)["seconds"]
-    times = live / again["seconds"]
-    clean = first["live"] == 32 and not again["live"] and not again["torch"]
+def precision(dtype, whole):
+    """How far each token's log-probability is from stock transformers' in float32."""
+    exact = once(measures.stock_logprobs, SMALL, "float32", False)
+
+    def error(values):
+        return statistics.mean(abs(value - wanted) for value, wanted in zip(values, exact, strict=True))
+
+    ours = error(once(measures.logprobs, SMALL, dtype))
+    stock, int8 = (error(once(measures.stock_logprobs, SMALL, dtype, int8)) for int8 in (False, True))
+    work = f"Mean error of {len(exact)} log-probabilities, against float32"
+    measured = f"{ours:.4f}; stock {stock:.4f}; stock with int8 weights {int8:.4f}"
+    yield row(
+        work, measured, f"{ours / stock:.2f}×" if stock else "", "no more than stock", ours <= stock + 1e-4
+    )
+    kernels = {"ours": (1, 8, 32, 512), "torch": (1, 8, 32, 512), "int8": (1, 8)}
+    costs = {name: once(measures.stock_products, SMALL, dtype, name, rows) for name, rows in kernels.items()}
+    measured = "; ".join(
+        f"{name} {cost[1] * 1e3:.0f} and {cost[8] * 1e3:.0f} ms" for name, cost in costs.items()
+    )
+    yield f"| A step's matrix products, for 1 and 8 tokens | {measured} | | | |"
+
+
+def cached(dtype, whole):
+    live, again = once(measures.chains, SMALL, dtype, 32, False), afresh(measures.chains_from_cache)
+    times = live["seconds"] / again["seconds"]
+    clean = live["live"] == 32 and not again["live"] and not again["torch"]
     measured = f"{again['seconds']:.3f} s; torch {'' if again['torch'] else 'not '}imported"
     yield row(
         "The 32 chains again from the cache, in a new process",
@@ -121,7 +227,7 @@ def cached():
     )
 
 
-def hosted():
+def hosted(dtype, whole):
     from tests.loopback import Loopback
 
     with Loopback(latency=LATENCY) as server:
@@ -133,7 +239,7 @@ def hosted():
     )
 
 
-def imports():
+def imports(dtype, whole):
     def seconds(module):
         started = time.perf_counter()
         subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
@@ -144,48 +250,37 @@ def imports():
     yield within("`import workbench`, against `import pandas`", ours, theirs, 1.5)
 
 
-def limit():
-    """The least that the matrix products can take, for the tokens that were computed."""
-    cost, sentiment, reasoning = once(measures.limit), once(measures.sentiment), once(measures.chains)
-    decoded = reasoning["generated"] - 32
-    per_row = (cost["step_32"] - cost["step_1"]) / 31
-    steps = reasoning["longest"] * (cost["step_1"] - per_row) + decoded * per_row
-    floors = sentiment["computed"] * cost["token"], (reasoning["computed"] - decoded) * cost["token"] + steps
-    for work, figures, floor in zip(
-        ("SST-2", "chain of thought"), (sentiment, reasoning), floors, strict=True
-    ):
-        times = figures["seconds"] / floor
-        yield f"| Matrix products alone: {work} | {floor:.1f} s | {times:.1f}× the limit | | |"
-
-
-def int8():
-    small, usual = once(measures.chains_in_int8), once(measures.chains)
-    measured = "; ".join(
-        f"{name} {f['generated'] / f['seconds']:.0f} tokens a second, {f['right']} of 32 right"
-        for name, f in (("int8", small), (usual["dtype"], usual))
-    )
-    yield f"| Chain of thought with int8 weights | {measured} | | | |"
-
-
-ROWS = {
-    f.__name__: f
-    for f in (classify, chains, ollama, samples, labels, scale, large, cached, hosted, imports, limit, int8)
+BOTH = (classify, scale, chains, ollama, samples, labels, limit)
+TABLES = {
+    "auto": (*BOTH, short, granite, schema, precision, large, cached, hosted, imports),
+    "float32": BOTH,
 }
 
 
-def main(names):
-    if unknown := set(names) - set(ROWS):
-        sys.exit(f"No row {', '.join(unknown)}. Choose from: {', '.join(ROWS)}.")
+def main():
+    rows = [function.__name__ for function in TABLES["auto"]]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("rows", nargs="*", help=f"any of: {', '.join(rows)}")
+    parser.add_argument("--whole", action="store_true", help="run everything at full size")
+    parser.add_argument("--dtype", choices=TABLES, help="only this table")
+    given = parser.parse_args()
+    if unknown := set(given.rows) - set(rows):
+        parser.error(f"No row {', '.join(unknown)}. Choose from: {', '.join(rows)}.")
     from workbench import paths
 
     os.environ["WORKBENCH_DATA"] = str(paths.benchmarks())
+    started = time.perf_counter()
     with tempfile.TemporaryDirectory() as empty:
         os.environ["WORKBENCH_HOME"] = os.environ["WORKBENCH_RECORDINGS"] = empty
-        print(afresh(machine.describe), "\n\n| Work | Measured | Result | Target | |\n|---|---|---|---|---|")
-        for name in names or ROWS:
-            for line in ROWS[name]():
-                print(line, flush=True)
+        print(afresh(machine.describe))
+        for dtype in [given.dtype] if given.dtype else TABLES:
+            print(f'\nWith dtype="{dtype}":\n\n{HEADER}')
+            for function in TABLES[dtype]:
+                if function.__name__ in (given.rows or rows):
+                    for line in function(dtype, given.whole):
+                        print(line, flush=True)
+    print(f"\nThis took {(time.perf_counter() - started) / 60:.1f} minutes.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -116,7 +116,7 @@ COPY = f"{TEXT}\n{TEXT}\n{TEXT}\nThe ferry"
 def test_guesses_save_steps_and_change_nothing(real, options):
     def reply(guessing):
         engine = real._engine
-        engine._tree = type(engine._tree)(engine._tree.capacity)
+        engine.forget()
         engine.weights.rows_are_cheap = guessing
         passes = watch(real)
         try:

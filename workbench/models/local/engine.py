@@ -115,6 +115,13 @@ class Engine:
                 self._serving = True
                 self._thread.submit(self._serve)
 
+    def forget(self) -> None:
+        """Drop every computed prefix, once the requests that have been submitted are over."""
+        self._thread.submit(self._empty, self._capacity).result()
+
+    def _empty(self, capacity: int) -> None:
+        self._tree, self._pool = Tree(capacity), Pool(capacity)
+
     @torch.inference_mode()
     def _serve(self) -> None:
         while True:
@@ -136,7 +143,7 @@ class Engine:
                 for request in [row.request for row in self._rows] or [self._waiting.popleft()]:
                     request.finish(error)
                 self._rows = []
-                self._tree, self._pool = Tree(self._capacity), Pool(self._capacity)
+                self._empty(self._capacity)
 
     def _serve_apart(self) -> None:
         count = 0
@@ -157,7 +164,7 @@ class Engine:
             if not request.over:
                 whole = len(request.prompt) + _to_come(request)
                 if not self._rows and self._tree.capacity != (capacity := max(whole, self._capacity)):
-                    self._tree, self._pool = Tree(capacity), Pool(capacity)  # only a lone request may pass it
+                    self._empty(capacity)  # only a lone request may pass it
                 promised = sum(
                     _to_come(row.request) for row in self._rows if isinstance(row.request, Generation)
                 )
