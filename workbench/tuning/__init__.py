@@ -1,5 +1,6 @@
 """Finding the technique that suits your data, and taking it away."""
 
+from workbench.tuning._tune import starting_point, tune
 from workbench.tuning.adapters import label_words, reordered, worked
 from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS, Allowance
 from workbench.tuning.code import Code, Given, source
@@ -9,7 +10,6 @@ from workbench.tuning.result import Tuned
 from workbench.tuning.settings import MAX_VOTES, ORDERS, Settings, choices
 from workbench.tuning.tasks import TASKS, Task, guess_task, labels_of
 from workbench.tuning.techniques import TECHNIQUES, Technique
-from workbench.tuning.tune import starting_point, tune
 
 __all__ = [
     "LEAST_CALLS",

@@ -81,7 +81,8 @@ def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model 
     )
     solver = settings.edit(votes=1, calibrate=False).build(AnyServer(), pool)
     text, parameters = first_request(solver, {name: f"{mark}{at}{mark}" for at, name in enumerate(fields)})
-    sampling = Sampling(**parameters | {"stop": tuple(parameters["stop"])})
+    parameters["stop"] = tuple(parameters["stop"])
+    sampling = Sampling(**parameters)
     sent = dialect.request(text, sampling, origin.get("reasoning_tokens", 0), stream=False).body
     body = {name: value for name, value in sent.items() if name not in ("seed", *origin.get("withheld", ()))}
     alone, messages, lines = fields == ["input"], [], []

@@ -85,7 +85,8 @@ def _heads(
     weights = (scores[0] if len(scores) == 1 else torch.cat(scores, -1)).softmax(-1).to(values.dtype)
     places = group.shared.places[heads]
     on_shared, on_own = weights.tensor_split([places.shape[1]], -1)
-    output = products.batched(on_shared.flatten(1, 2), _rows(values, places)).unflatten(1, query.shape[1:3])
+    summed = products.batched(on_shared.flatten(1, 2), _rows(values, places))
+    output = torch.unflatten(summed, 1, query.shape[1:3])
     return output.add_(_own_sum(on_own, values, group.own.places[heads])) if group.own else output
 
 

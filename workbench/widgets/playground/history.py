@@ -153,9 +153,16 @@ class History(Part):
 
     def _save(self, plan: Plan, run: wb.Run) -> Version:
         earlier_try = next((each for each in reversed(self.versions) if completes(plan, run, each)), None)
-        made = plan.settings, describe(plan.model), plan.data.name, run
-        about = {"setup": handouts.setup_code(plan), "data_key": plan.data.key}
-        number = self._store.save(*made, pool=plan.data.pool, completing=earlier_try, **about).number
+        number = self._store.save(
+            plan.settings,
+            describe(plan.model),
+            plan.data.name,
+            run,
+            pool=plan.data.pool,
+            setup=handouts.setup_code(plan),
+            data_key=plan.data.key,
+            completing=earlier_try,
+        ).number
         self._reload()
         return self._versions[number]
 

@@ -9,7 +9,7 @@ import workbench as wb
 from workbench import tuning
 from workbench.evaluation import Rehearsal
 from workbench.items import Item
-from workbench.prompts import Preview
+from workbench.prompts import Form, Preview
 from workbench.solvers import Solver, solve
 from workbench.widgets.core.preview import NO_EMBEDDER, Previewable
 from workbench.widgets.playground.plan import Plan
@@ -34,7 +34,7 @@ class Sketch:
             shown: Preview = self.solver.preview(item)
             return replace(shown, notes=(*shown.notes, *self.notes))
         model, text = self.model, tuning.first_request(self.solver, item)[0]
-        form = "raw" if isinstance(text, str) else "chat"
+        form: Form = "raw" if isinstance(text, str) else "chat"
         return Preview(model.render(text), form, 0, model.count_tokens(text), model.exact_counts, self.notes)
 
     def rough_preview(self, item: Item, *, demos: bool = True) -> Preview:

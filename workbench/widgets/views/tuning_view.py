@@ -29,7 +29,7 @@ class TuningView(Part):
         self._open()
 
     def _open(self) -> None:
-        self.children = (self.plot, self._about, self.notice)
+        self.children: tuple[object, ...] = (self.plot, self._about, self.notice)
         if self.result is None or not self.plot.clicked:
             self._about.value = say("quiet", HINT)
             return
