@@ -16,7 +16,7 @@ from workbench import retrieval
 from workbench.widgets.core.panel import _panels
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 ON_WEIGHTS = ("training", "self_training", "tuning")
 """Pages whose code needs a local model, and gets a tiny one."""
 CODE = pd.DataFrame({"input": ["def two():"], "tests": "assert two()", "gold_tests": "assert two() == 2"})
