@@ -127,7 +127,7 @@ def test_failures_are_told_as_they_happen_and_taken_back_at_the_end():
 
 
 def test_without_a_bar_a_notice_is_printed_once(capsys):
-    wb.evaluate(flaky(), TABLE, workers=1)
+    wb.evaluate(flaky(), TABLE, workers=1, progress=False)
     assert capsys.readouterr() == ("", "1 of 2 failed: HTTP 503\n")
 
 

@@ -125,7 +125,7 @@ def test_a_method_that_the_model_lacks_is_refused():
         ({"labels": "yes"}, "Pass a list"),
         ({"labels": ["yes", "yes", None]}, "got 1"),
         ({"labels": ["Yes", "yes"]}, "letter case"),
-        ({"method": "magic"}, "'magic'.*'scores'"),
+        ({"method": "magic"}, "'magic'.*scores"),
         ({"model": "a name"}, "must be a model"),
         ({"prompt": None}, "wb.Prompt"),
         ({"demos": 4}, "DataFrame"),

@@ -71,9 +71,12 @@ def test_loss_falls_and_the_served_model_is_the_trained_one(folder, method, dtyp
 
 
 @each_method
-@pytest.mark.parametrize("kind", ["llama", "gpt2"])
-def test_a_saved_adapter_gives_the_same_output_here_and_in_peft(tmp_path, method, kind):
-    base = pocket(tmp_path / "base", kind, num_key_value_heads=2 if kind == "llama" else 4)
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("llama", {}), ("gpt2", {"num_key_value_heads": 4}), ("mistral", {"sliding_window": 6})],
+)
+def test_a_saved_adapter_gives_the_same_output_here_and_in_peft(tmp_path, method, kind, settings):
+    base = pocket(tmp_path / "base", kind, **{"num_key_value_heads": 2} | settings)
     tuned = method(wb.LocalModel(base, dtype="float32", cache=False), RECORDS, steps=3)
     saved = tuned.save(tmp_path / "adapter")
     again, oracle = training.load(saved, tuned.base), Peft(base, saved)
@@ -89,7 +92,7 @@ def test_a_saved_adapter_gives_the_same_output_here_and_in_peft(tmp_path, method
 
 
 def test_a_model_beyond_the_engine_takes_all_but_a_prefix(tmp_path):
-    base = pocket(tmp_path / "base", "mistral", sliding_window=6)
+    base = pocket(tmp_path / "base", "lfm2", layer_types=["conv", "full_attention"])
     model = wb.LocalModel(base, dtype="float32")
     for name in ("lora", "prompt"):
         tuned = METHODS[name](model, RECORDS, steps=2)
@@ -98,7 +101,7 @@ def test_a_model_beyond_the_engine_takes_all_but_a_prefix(tmp_path):
         assert tuned.score(TEXT, [" bad"])[0].logprob == pytest.approx(
             sum(oracle.logprobs(TEXT, " bad")), abs=2e-3
         )
-    with pytest.raises(wb.SetupError, match=r"sliding_window.*prompt_tuning"):
+    with pytest.raises(wb.SetupError, match=r"cannot be served.*prompt_tuning"):
         METHODS["prefix"](model, RECORDS)
 
 

@@ -232,6 +232,10 @@ class Prompt:
         """The prompt for `item`, with as many of the last demonstrations as leave `room` tokens."""
         return fitted(model, lambda shown: self.render(item, shown, form), demos, room)
 
+    def preview(self, item: "str | Item") -> Preview:
+        """The prompt alone for `item`. A solver's preview adds demonstrations and the chat template."""
+        return Preview(self.render(item), self.form(None), shots=0)
+
     def edit(self, **changes: Any) -> "Prompt":
         """A copy with some parts changed."""
         return replace(self, **changes)

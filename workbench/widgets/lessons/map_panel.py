@@ -246,6 +246,11 @@ def _check(
     require_columns(pool, "pool of examples", "input", "target")
     if isinstance(queries, pd.DataFrame):
         require_columns(queries, "queries", "input")
+    if not 1 <= len(pool) <= MOST_POINTS:
+        raise wb.SetupError(
+            f"The pool has {len(pool):,} rows, and a map shows from 1 to {MOST_POINTS:,}. "
+            + (f"Pass pool.sample({MOST_POINTS}, random_state=0)." if len(pool) else "Add rows.")
+        )
     check_count("k", k, 0, MOST_SHOTS)
     if selectors is not None and not (
         isinstance(selectors, Mapping) and all(map(callable, selectors.values()))
