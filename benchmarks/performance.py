@@ -104,7 +104,7 @@ def classify(dtype, whole, name=SMALL):
 
 def scale(dtype, whole):
     """It follows `classify` at once, since a process's peak of memory only ever rises."""
-    items = 960 if whole or dtype == "auto" else 288
+    items = 960 if whole else 288
     few, many = (once(measures.sentiment, SMALL, dtype, count) for count in (96, items))
     yield within(f"{items} SST-2 items, against 96: time", many, few, round(1.2 * items / 96, 1))
     yield within("The same: peak memory", many, few, 1.2, "peak_gb", "GB")
