@@ -54,7 +54,7 @@ def test_upload_edit_run_stop_and_compare(lab, tmp_path, home):
     with page.expect_download() as download:
         press(page, "Export CSV")
     exported = pd.read_csv(download.value.path())
-    assert len(exported) == 12 and set(exported.target) == {"negative", "positive"}
+    assert len(exported) == 12 and set(exported.Urteil) == {"negative", "positive"}
 
     fill(page, "Items", "4000")
     run(page, until=re.compile(r"^[1-9][\d,]* of 4,000$"))
@@ -106,7 +106,7 @@ def test_text_stays_text_and_a_key_is_not_saved(lab):
     assert page.evaluate("window.hacked") is None
 
     key = "sk-typed-0123456789abcdef"
-    page.get_by_label("Model", exact=True).select_option(index=5)
+    page.get_by_label("Model", exact=True).select_option(label="A server (OpenAI, Ollama, vLLM)…")
     fill(page, "API key", key)
     press(page, "Use this model")
     expect(page.locator(".wb-model .wb-error")).to_contain_text("Type the model's name")

@@ -38,7 +38,7 @@ def test_a_server_that_hangs_is_named_beside_run_and_can_be_stopped(lab):
     with Loopback(rightly, latency=3600) as server:
         lab.run_instead(f"wb.Playground(TICKETS, wb.OpenAIModel('m', {server.url!r}), folder='hanging')")
         press(page, "Run")
-        expect(runner.locator(".wb-warning")).to_contain_text(server.url)
+        expect(runner.locator(".wb-warning").last).to_contain_text(server.url)
         expect(runner).to_contain_text("0 of 30")
         runner.scroll_into_view_if_needed()
         lab.screenshot("playground-hanging")
@@ -56,7 +56,7 @@ def test_a_rerun_after_503s_completes_the_version(lab):
     versions = page.get_by_label("Version", exact=True).locator("option")
     with Loopback(overloaded) as server:
         lab.run_instead("wb.Playground(TICKETS, router(), folder='overloaded')")
-        page.get_by_label("Model", exact=True).select_option(index=5)
+        page.get_by_label("Model", exact=True).select_option(label="A server (OpenAI, Ollama, vLLM)…")
         fill(page, "Base URL", server.url.replace("/v1", f"/{KEY}/v1"))
         fill(page, "Model name", "m")
         press(page, "Use this model")

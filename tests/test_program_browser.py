@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 SETUP = f"""import sys
 sys.path.insert(0, {str(Path(__file__).parent)!r})
 from scripted import Scripted
-from workbench.widgets.program_panel import ProgramPanel
+from workbench.widgets import ProgramPanel
 
 def reply(text, sampling):
     if text.endswith("Answer:"):

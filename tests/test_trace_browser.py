@@ -11,7 +11,7 @@ SETUP = f"""import sys
 sys.path.append({str(Path(__file__).parent)!r})
 from scripted import Scripted
 from workbench import agents
-from workbench.widgets.trace_panel import TracePanel
+from workbench.widgets import TracePanel
 
 def reply(text, sampling):
     if text.endswith("Thought 1:"):

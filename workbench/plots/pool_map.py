@@ -90,11 +90,14 @@ class PoolMap:
             uirevision="kept",  # a reader's zoom outlasts a new query
         )
         size = min(max(130 / len(self.points) ** 0.5, 4), 10)
+        order = {at: place for place, at in enumerate(chosen, 1) if at is not None}
+        roles = {at: f"Pick {n}" for n, at in enumerate(picks, 1)}
+        roles |= {at: f"Example {n} in the prompt" for at, n in order.items()}
         for entry, key in enumerate(keys):
             own = [at for at, each in enumerate(self.points) if each.entry == entry]
             look = {"color": COLOURS[entry], "symbol": SYMBOLS[entry], "size": size}
-            figure.add_scatter(**self._marks(own, key), marker=look, opacity=0.4 if picks else 0.85)
-        self._highlight(figure, frame, query, text, chosen, picks)
+            figure.add_scatter(**self._marks(own, key, roles), marker=look, opacity=0.4 if picks else 0.85)
+        self._highlight(figure, frame, query, text, order, picks, roles)
         return figure
 
     def _highlight(
@@ -103,19 +106,19 @@ class PoolMap:
         frame: Frame,
         query: Sequence[float],
         text: str,
-        shown: Sequence[int | None],
+        order: dict[int, int],
         picks: Sequence[int],
+        roles: dict[int, str],
     ) -> None:
-        order = {at: place for place, at in enumerate(shown, 1) if at is not None}
         chosen, named = [self._place(at) for at in order], list[tuple[Point, str]]()
-        self._ring(figure, "picks", {at: f"Pick {n}" for n, at in enumerate(picks, 1)}, GREY, 1)
+        self._ring(figure, self._marks(picks, "picks", roles), GREY, 1)
         if query:
             x, y = query
             named.append(((x, y), "<b>query</b>"))
             across, up = ([end for place in chosen for end in (query[i], place[i], None)] for i in (0, 1))
             links = {"mode": "lines", "line": {"color": GREY, "width": 1}, "hoverinfo": "skip"}
             figure.add_scatter(x=across, y=up, name="links", showlegend=False, **links)
-        self._ring(figure, "chosen", {at: f"Example {n} in the prompt" for at, n in order.items()}, INK, 2)
+        self._ring(figure, self._marks(list(order), "chosen", roles), INK, 2)
         if query:
             look = {"color": INK, "size": 12, "line": {"color": "white", "width": 1.5}}
             told = {"hovertext": [hover("Query", _text(text))], "hoverinfo": "text"}
@@ -130,10 +133,9 @@ class PoolMap:
             named.append((self._place(picks[-1]), f"pick {len(picks)}"))
         figure.update_layout(annotations=frame.labels(named, [*chosen, *(place for place, _ in named)]))
 
-    def _ring(self, figure: Chart, name: str, roles: dict[int, str], colour: str, width: int) -> None:
-        """Draw some examples again, each in a ring, with its role added to its hover."""
-        marks, entries = self._marks(list(roles), name), [self.points[at].entry for at in roles]
-        marks["hovertext"] = [f"{self._hovers[at]}<br><i>{role}</i>" for at, role in roles.items()]
+    def _ring(self, figure: Chart, marks: dict[str, Any], colour: str, width: int) -> None:
+        """Draw some examples again, each in a ring."""
+        entries = [self.points[at].entry for at in marks["customdata"]]
         ring = {"color": "white", "size": 12 + 3 * width, "line": {"color": colour, "width": width}}
         figure.add_scatter(**marks, marker=ring, showlegend=False)
         look = {
@@ -143,13 +145,16 @@ class PoolMap:
         }
         figure.add_scatter(**marks | {"name": "", "hoverinfo": "skip"}, marker=look, showlegend=False)
 
-    def _marks(self, positions: Sequence[int], name: str) -> dict[str, Any]:
+    def _marks(self, positions: Sequence[int], name: str, roles: dict[int, str]) -> dict[str, Any]:
+        """A point tells its role as its ring does, since plotly hovers the smaller of two marks."""
         return {
             "x": [self.points[at].x for at in positions],
             "y": [self.points[at].y for at in positions],
             "name": name,
             "mode": "markers",
-            "hovertext": [self._hovers[at] for at in positions],
+            "hovertext": [
+                self._hovers[at] + (f"<br><i>{roles[at]}</i>" if at in roles else "") for at in positions
+            ],
             "hoverinfo": "text",
             "customdata": list(positions),
         }
