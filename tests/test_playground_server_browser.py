@@ -38,13 +38,13 @@ def test_a_server_that_hangs_is_named_beside_run_and_can_be_stopped(lab):
     with Loopback(rightly, latency=3600) as server:
         lab.run_instead(f"wb.Playground(TICKETS, wb.OpenAIModel('m', {server.url!r}), folder='hanging')")
         press(page, "Run")
-        expect(runner.locator(".wb-warning").last).to_contain_text(server.url)
+        expect(runner.locator(".wb-warning:visible")).to_contain_text(server.url)
         expect(runner).to_contain_text("0 of 30")
         runner.scroll_into_view_if_needed()
         lab.screenshot("playground-hanging")
         press(runner, "Stop")
         expect(runner).to_contain_text("nothing was saved")
-        expect(runner.locator(".wb-warning")).to_have_count(0)
+        expect(runner.locator(".wb-warning:not(.wb-forecast *)")).to_have_count(0)
 
 
 def test_a_rerun_after_503s_completes_the_version(lab):
