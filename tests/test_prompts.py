@@ -8,7 +8,7 @@ from scripted import Scripted
 
 import workbench as wb
 from workbench.demos import LEFT_OUT
-from workbench.prompts import fill
+from workbench.fields import fill
 from workbench.selection import at_random
 
 QA = wb.Prompt("Q: {input}\nA: {target}", "Add.", system="Be brief.")

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 
 import pandas as pd
 
+from workbench.conversations import HISTORY, has_history
+from workbench.datasets.provenance import under_own_name
 from workbench.items import (
     Item,
     Row,
@@ -14,8 +16,8 @@ from workbench.items import (
     columns_that_vary,
     item_key,
     item_keys,
-    require_columns,
     rows_of,
+    with_input,
 )
 from workbench.models import scope
 
@@ -40,7 +42,8 @@ def showing(fields: Sequence[str]) -> Iterator[None]:
 
 def fields_in_use(table: pd.DataFrame) -> tuple[str, ...]:
     """The columns of `table` that the prompt in use shows. Outside a solver there are none."""
-    return tuple(name for name in _shown.get() if name in table.columns)
+    shown = tuple(name for name in _shown.get() if name in table.columns)
+    return (*shown, HISTORY) if shown and HISTORY not in shown and has_history(table) else shown
 
 
 def likely_fields(table: pd.DataFrame) -> tuple[str, ...]:
@@ -67,8 +70,7 @@ def demonstrations(demos: Demos, item: Item) -> list[Row]:
     """The rows to show before `item`, from a selector or a plain table."""
     if demos is None:
         return []
-    table = demos(item) if callable(demos) else demos
-    require_columns(table, "demonstrations", "input")
+    table = under_own_name(with_input(demos(item) if callable(demos) else demos, "demonstrations"), _shown.get())
     if blank := unanswered(table):
         table = table.iloc[[position for position in range(len(table)) if position not in blank]]
     rows, fields = rows_of(table), fields_in_use(table) or likely_fields(table)

@@ -1,7 +1,7 @@
 """Rows of an examples table, as solvers and selectors see them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -60,6 +60,35 @@ def cell_text(value: Any) -> str:
     return "" if pd.api.types.is_scalar(value) and pd.isna(value) else str(value)
 
 
+def value_text(value: Any) -> str:
+    """An answer as it is shown. A record or a list is JSON."""
+    if isinstance(value, dict | list):
+        with suppress(TypeError, ValueError):
+            return json.dumps(value, ensure_ascii=False, default=str)
+    return cell_text(value)
+
+
+def input_of(item: Item) -> Any:
+    """An item's input or, where it has none, its fields as one text.
+
+    >>> print(input_of({"premise": "It rains.", "claim": "It is wet.", "target": "yes"}))
+    premise: It rains.
+    claim: It is wet.
+    """
+    if "input" in item:
+        return item["input"]
+    return "\n".join(f"{name}: {cell_text(cell)}" for name, cell in as_item(item).items())
+
+
+def with_input(table: pd.DataFrame, what: str) -> pd.DataFrame:
+    """`table`, with an `input` to show and search its rows by, which its other columns may stand in for."""
+    require_columns(table, what)
+    if "input" in table or all(gives_answer_away(str(name)) for name in table.columns):
+        require_columns(table, what, "input")
+        return table
+    return table.assign(input=[input_of(row) for row in rows_of(table)])
+
+
 def listed(cell: Any) -> list[str]:
     """The texts in a cell that holds a list: as Python's or JSON's, or typed with bars or line breaks.
 
@@ -93,6 +122,15 @@ def require_columns(table: pd.DataFrame, what: str, *columns: str) -> None:
                 f"It has: {', '.join(map(str, table.columns)) or 'none'}. "
                 f'Name it with wb.read_examples(table, {column}="…").'
             )
+
+
+def check_rows(table: pd.DataFrame, check: Callable[[Row], object], what: str) -> None:
+    """Name the first row that `check` refuses, by its place and its input."""
+    for place, row in enumerate(rows_of(table), 1):
+        try:
+            check(row)
+        except SetupError as error:
+            raise SetupError(f"Row {place:,} of {what} ({cell_text(input_of(row))!r:.40}): {error}") from None
 
 
 def item_key(row: Item, fields: Iterable[str] | None = None) -> tuple[str, ...]:

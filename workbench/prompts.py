@@ -1,69 +1,31 @@
 """A prompt: system message, instruction, demonstrations and the item, as raw text or as chat turns."""
 
-import re
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from workbench import _html
 from workbench._arguments import check_choice
+from workbench.conversations import HISTORY, Turn, as_messages, earlier, is_conversation, transcript, turns_of
 from workbench.errors import PromptTooLong, SetupError
-from workbench.items import Item, Row, as_item, cell_text, gives_answer_away, rows_of
+from workbench.fields import BRACES, fill, found_in, from_doubled, is_name, swapped
+from workbench.items import Item, Row, as_item, gives_answer_away, rows_of
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Text, as_text
 
 Form = Literal["chat", "raw"]
 
-# A field is a name in braces, and {{name}} is the text {name}. Other braces, as in JSON, are plain text.
-_BRACES = re.compile(r"\{\{(?P<escaped>[^{}\n\"]+)\}\}|\{(?P<name>[^{}\n]+)\}")
-_NAME = re.compile(r"[^\W\d][\w -]*")
-
-
-def fill(template: str, fields: Item) -> str:
-    """Put in each field once: braces inside a value stay as they are.
-
-    >>> fill('{input} -> {"ok": 1} {{input}}', {"input": "{target}"})
-    '{target} -> {"ok": 1} {input}'
-    """
-
-    def put(match: re.Match[str]) -> str:
-        name = match["escaped"] or match["name"]
-        if name not in fields and not _NAME.fullmatch(name.strip()):
-            return match[0]
-        if match["escaped"]:
-            return "{" + name + "}"
-        if name not in fields:
-            raise SetupError(
-                f"The prompt uses {{{name}}}, but the fields here are: {', '.join(fields)}. "
-                f"Correct the name, or write {{{{{name}}}}} to keep the braces as text."
-            )
-        return cell_text(fields[name])
-
-    return _BRACES.sub(put, template)
-
-
-def literal(text: str) -> str:
-    """`text`, written so that `fill` gives it back: for a model's words that become part of a prompt.
-
-    >>> literal('Use {input} or {"ok": 1}')
-    'Use {{input}} or {"ok": 1}'
-    """
-    return re.sub(r"\{([^{}\n]+)\}", lambda m: f"{{{m[0]}}}" if _NAME.fullmatch(m[1].strip()) else m[0], text)
+_SYSTEM = ("system", "developer")
 
 
 def _both_spellings(name: str) -> str:
     double, single = "{{" + name + "}}", "{" + name + "}"
     return f"{double} is sent as plain text. To put in the column {name!r}, write {single}."
-
-
-def _fields(template: str) -> list[re.Match[str]]:
-    """The braces that can name a column. Those that open with a quote are a JSON sample."""
-    named = (match for match in _BRACES.finditer(template) if match["name"])
-    return [match for match in named if not match["name"].lstrip().startswith(('"', "'"))]
 
 
 class Request(NamedTuple):
@@ -117,6 +79,7 @@ class Prompt:
 
     Any column can be a field, in the instruction and the system message too. With `format="auto"`, a chat
     model gets turns when it generates and raw text when it scores. `separator` parts the raw examples.
+    Fixed `turns` follow the system message, and `prefill` begins the reply: see `from_messages`.
 
     >>> print(Prompt("Q: {input}\\nA: {target}", instruction="Add.").render("1 + 1"))
     Add.
@@ -129,24 +92,29 @@ class Prompt:
     instruction: str = ""
     _: KW_ONLY
     system: str = ""
-    format: Literal["auto", "chat", "raw"] = "auto"
+    format: Literal["auto", "chat", "raw", "messages"] = "auto"
     separator: str = "\n\n"
+    turns: tuple[Turn, ...] = field(default=(), repr=False)
+    prefill: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
-        for part in ("template", "instruction", "system", "separator"):
+        for part in ("template", "instruction", "system", "separator", "prefill"):
             if not isinstance(value := getattr(self, part), str):
                 raise SetupError(f'{part}={value!r:.60} is not text. Pass a string, or "" for none.')
-        check_choice("format", self.format, ("auto", "chat", "raw"))
-        if not _fields(self._question) and (doubled := self._doubled):
+        check_choice("format", self.format, ("auto", "chat", "raw", "messages"))
+        object.__setattr__(self, "turns", tuple(turns_of(as_messages(self.turns), "turns=")))
+        if self.is_verbatim and self.names:
+            return  # a production prompt may have all its fields in the system message
+        if not found_in(self._question) and (doubled := self._doubled):
             raise SetupError(f"The template never shows the model an item. {_both_spellings(doubled[0])}")
-        if not _fields(self._question):
+        if not found_in(self._question):
             raise SetupError(
                 f"The template {self.template!r:.80} never shows the model an item. "
                 "Put {input}, or another column's name in braces, before {target}."
             )
 
     def _split(self) -> tuple[str, str]:
-        for match in _fields(self.template):
+        for match in found_in(self.template):
             if gives_answer_away(match["name"]):
                 return self.template[: match.start()], self.template[match.start() :]
         gap = "" if self.template[-1:].isspace() else " " if self.template.endswith(":") else "\n"
@@ -159,7 +127,7 @@ class Prompt:
     @property
     def _doubled(self) -> list[str]:
         """The names in double braces, but for those that the prompt also uses as fields."""
-        found = list(_BRACES.finditer("\n".join([self.template, self.instruction, self.system])))
+        found = [] if self.is_verbatim else list(BRACES.finditer(self.text))
         used = {match["name"] for match in found}
         names = (match["escaped"].strip() for match in found if match["escaped"])
         return [name for name in dict.fromkeys(names) if name not in used]
@@ -174,7 +142,23 @@ class Prompt:
     @property
     def fields(self) -> tuple[str, ...]:
         """The columns of an item that the template shows."""
-        return tuple(dict.fromkeys(match["name"] for match in _fields(self._question)))
+        return tuple(dict.fromkeys(match["name"].strip() for match in found_in(self._question)))
+
+    @property
+    def text(self) -> str:
+        """All its words, in one text."""
+        return "\n".join([self.system, *(text for _, text in self.turns), self.instruction, self.template])
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The columns of an item that any part shows."""
+        names = (match["name"].strip() for match in found_in(f"{self.text}\n{self.prefill}"))
+        return tuple(name for name in dict.fromkeys(names) if not gives_answer_away(name))
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether it is sent as chat turns to which no solver adds a word."""
+        return self.format == "messages"
 
     @property
     def reply_template(self) -> str:
@@ -197,36 +181,89 @@ class Prompt:
 
     def stops(self, form: Form) -> tuple[str, ...]:
         """Strings that show that a model which continues a text has gone on to invent another example."""
-        opening = self.template[: _fields(self.template)[0].start()].strip()
+        opening = self.template[: min((m.start() for m in found_in(self.template)), default=0)].strip()
         markers = ["\n" + opening] if opening else []
         return (*markers, self.separator) if form == "raw" and self.separator.strip(" ") else tuple(markers)
 
     def form(self, model: Model | None, scoring: bool = False) -> Form:
         if self.format != "auto":
-            return self.format
+            return "raw" if self.format == "raw" else "chat"
         return "chat" if model is not None and not scoring and model.can("chat") else "raw"
 
     def render(
         self, item: "str | Item", demos: pd.DataFrame | Sequence[Row] = (), form: Form | None = None
     ) -> Text:
         """The prompt for `item`, after exactly these demonstrations."""
-        fields, (question, answer) = as_item(item), self._split()
+        fields = as_item(item)
         self._warn_of_doubled(fields)
-        system, instruction = fill(self.system, fields), fill(self.instruction, fields)
-        rows = rows_of(demos) if isinstance(demos, pd.DataFrame) else demos
-        asked = [fill(question.rstrip(" "), row) for row in (*rows, fields)]
-        replies = [fill(answer, row) for row in rows]
-        if (form or self.form(None)) == "raw":
-            shots = [text + self.gap + reply for text, reply in zip(asked, replies, strict=False)]
-            examples = self.separator.join([*shots, asked[-1]])
-            return "\n\n".join(filter(None, [system, instruction, examples]))
-        asked[0] = "\n\n".join(filter(None, [instruction, asked[0]]))
-        messages = [{"role": "system", "content": system}] if system else []
-        for text, reply in zip(asked, [*replies, None], strict=True):
-            messages.append({"role": "user", "content": text.rstrip("\n")})
-            if reply is not None:
-                messages.append({"role": "assistant", "content": reply})
-        return messages
+        shots = rows_of(demos) if isinstance(demos, pd.DataFrame) else demos
+        return (self._as_text if (form or self.form(None)) == "raw" else self._as_turns)(fields, shots)
+
+    def _as_text(self, item: Item, shots: Sequence[Row]) -> str:
+        def asked(row: Item) -> str:
+            return "\n".join(filter(None, [transcript(self._earlier(row)), self._asked(row)]))
+
+        examples = [*(asked(row) + self.gap + self.reply(row) for row in shots), asked(item)]
+        parts = [self._system(item), transcript(self._fixed(item)), fill(self.instruction, item)]
+        text = "\n\n".join(filter(None, [*parts, self.separator.join(examples)]))
+        return text + self.gap + fill(self.prefill, item) if self.prefill else text
+
+    def _as_turns(self, item: Item, shots: Sequence[Row]) -> Text:
+        turns = [("system", system)] if (system := self._system(item)) else []
+        turns += self._fixed(item)
+        for at, row in enumerate([*shots, item]):
+            instruction = "" if at else fill(self.instruction, item)
+            asked = "\n\n".join(filter(None, [instruction, self._asked(row)]))
+            turns += [*self._earlier(row), ("user", asked if self.is_verbatim else asked.rstrip("\n"))]
+            if at < len(shots):
+                turns.append(("assistant", self.reply(row)))
+        return continued(as_messages(turns), fill(self.prefill, item))
+
+    def _asked(self, row: Item) -> str:
+        is_whole = self.is_verbatim and not self.template.endswith(self.reply_template)
+        if HISTORY in self.names and is_conversation(row.get(HISTORY)):
+            row = {**row, HISTORY: transcript(earlier(row))}
+        return fill(self.template if is_whole else self._question.rstrip(" "), row)
+
+    def _fixed(self, item: Item) -> list[Turn]:
+        return [(role, fill(text, item)) for role, text in self.turns]
+
+    def _earlier(self, row: Item) -> list[Turn]:
+        """A conversation's turns go before its input, unless the prompt gives `{history}` a place."""
+        return [] if HISTORY in self.names else [turn for turn in earlier(row) if turn[0] not in _SYSTEM]
+
+    def _system(self, item: Item) -> str:
+        """The prompt's own system message takes the place of a conversation's."""
+        if self.system or HISTORY in self.names or any(role in _SYSTEM for role, _ in self.turns):
+            return fill(self.system, item)
+        return "\n\n".join(text for role, text in earlier(item) if role in _SYSTEM)
+
+    @classmethod
+    def from_messages(cls, messages: str | Sequence[Mapping[str, Any]]) -> "Prompt":
+        """A prompt that sends these chat messages as they are, with each `{{field}}` filled from its column.
+
+        The last user message is the template. `messages` may be JSON text, or a whole request.
+        """
+        turns = [
+            (role, from_doubled(text, f"Message {at}"))
+            for at, (role, text) in enumerate(turns_of(messages, "the prompt"), 1)
+        ]
+        system = turns.pop(0)[1] if turns and turns[0][0] == "system" else ""
+        prefill = turns.pop()[1] if turns and turns[-1][0] == "assistant" else ""
+        if not turns or turns[-1][0] != "user":
+            raise SetupError('End the messages with one such as {"role": "user", "content": "{{input}}"}.')
+        if not any(is_name(m["name"]) for text in (system, *(t for _, t in turns)) for m in found_in(text)):
+            raise SetupError("No message shows an item. Put a column's name in one, as in {{input}}.")
+        return cls(turns[-1][1], system=system, format="messages", turns=tuple(turns[:-1]), prefill=prefill)
+
+    def to_messages(self) -> list[dict[str, Any]]:
+        """The chat messages with no demonstrations, and with each field as `{{name}}`."""
+        question = self.template.removesuffix(self.reply_template)
+        asked = "\n\n".join(filter(None, [self.instruction, question]))
+        turns = [*self.turns, ("user", asked if self.is_verbatim else asked.rstrip(" ").rstrip("\n"))]
+        turns = [("system", self.system), *turns] if self.system else turns
+        turns += [("assistant", self.prefill)] if self.prefill else []
+        return as_messages([(role, swapped(text)) for role, text in turns])
 
     def fit(self, model: Model, item: "str | Item", demos: Sequence[Row], form: Form, room: int) -> Request:
         """The prompt for `item`, with as many of the last demonstrations as leave `room` tokens."""
@@ -277,8 +314,8 @@ def continued(prompt: Text, words: str, gap: str = "") -> Text:
     """`prompt`, with the model's reply begun for it."""
     if not words:
         return prompt
-    return (
-        prompt + gap + words
-        if isinstance(prompt, str)
-        else [*prompt, {"role": "assistant", "content": words}]
-    )
+    if isinstance(prompt, str):
+        return prompt + gap + words
+    if prompt[-1]["role"] == "assistant":
+        prompt, words = prompt[:-1], prompt[-1]["content"] + gap + words
+    return [*prompt, {"role": "assistant", "content": words}]

@@ -21,7 +21,8 @@ from workbench.evidence import Step
 from workbench.items import Item, as_item
 from workbench.models.base import Model
 from workbench.models.calls import Text
-from workbench.prompts import Prompt, Request, literal
+from workbench.prompts import Prompt, Request
+from workbench.fields import literal
 from workbench.solvers.base import Answer, Prompted, checked_prompt, solve
 
 HOW = {

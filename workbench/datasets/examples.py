@@ -58,10 +58,6 @@ def examples_of(
         typed = {row_key(text, read): given for text, read, given in rows if read != given}
     for role, column in roles.items():
         _check_filled(examples[role], column, role, name)
-    if holds_conversations(examples.get("history", ())):
-        targets.warn(
-            f"{name} has earlier turns or system messages. A prompt shows them only with {{history}}."
-        )
     known = facts(table)
     earlier = known.get("columns", {})  # of examples that are read a second time
     columns = {names[c]: earlier.get(c, c) for c in dict.fromkeys([*earlier, *table.columns]) if c in names}

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,19 @@ def noting(table: pd.DataFrame, **more: Any) -> pd.DataFrame:
     """`table`, with more facts. They are held as one text, as pandas copies `attrs` at every step."""
     table.attrs[KEY] = json.dumps(facts(table) | more)
     return table
+
+
+def input_name(examples: pd.DataFrame) -> str:
+    """What the source called the column that is now `input`."""
+    return str(facts(examples).get("columns", {}).get("input", "input"))
+
+
+def under_own_name(examples: pd.DataFrame, wanted: Collection[str]) -> pd.DataFrame:
+    """`examples`, with the input under its source's name too, if a prompt has `wanted` it by that."""
+    if all(name in examples for name in wanted):
+        return examples
+    missing = (name := input_name(examples)) in wanted and name not in examples
+    return examples.assign(**{name: examples["input"]}) if missing else examples
 
 
 def row_key(input_: object, target: object) -> str:
@@ -44,4 +58,5 @@ def as_given(examples: pd.DataFrame) -> pd.DataFrame:
         examples = examples.assign(target=pd.Series(targets, examples.index, dtype=object))
     if pd.api.types.is_integer_dtype(examples.index):
         examples = examples.sort_index(kind="stable")
-    return examples[[*names, *(name for name in examples if name not in names)]].rename(columns=names)
+    added = [name for name in examples if name not in names and name not in names.values()]
+    return examples[[*names, *added]].rename(columns=names)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from workbench.conversations import HISTORY, has_history
 from workbench.evaluation import stats
 from workbench.evaluation.metrics import label_key
 from workbench.items import cell_text, columns_that_vary, fingerprint, gives_answer_away, item_numbers
@@ -15,9 +16,9 @@ from workbench.solvers import Answer
 
 
 def columns_named(table: pd.DataFrame, prompt: Prompt) -> list[str]:
-    """The columns of an item that any part of `prompt` shows."""
-    text = prompt.system + prompt.instruction + prompt.template
-    return [name for name in table.columns if f"{{{name}}}" in text and not gives_answer_away(str(name))]
+    """The columns of an item that any part of `prompt` shows. A conversation's earlier turns always show."""
+    names = {*prompt.names, HISTORY} if has_history(table) else set(prompt.names)
+    return [name for name in table.columns if str(name).strip() in names]
 
 
 def fields_shown(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn, get_origin
 
@@ -58,6 +59,58 @@ def parts(schema: Schema) -> Iterator[Schema]:
     for inner in DRAFT202012.subresources_of(schema):
         if isinstance(inner, dict):
             yield from parts(inner)
+
+
+def forms(part: object, root: Schema, depth: int = 0) -> list[Schema]:
+    """What `part` of the schema `root` may be, with each `$ref` looked up and each choice on its own."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    if not isinstance(part, dict) or depth > 20:
+        return []
+    if "$ref" in part:
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
+        with suppress(Unresolvable):
+            return forms(resolver.lookup(part["$ref"]).contents, root, depth + 1)
+    choices = [choice for keyword in ("anyOf", "oneOf", "allOf") for choice in part.get(keyword, ())]
+    found = [form for choice in choices for form in forms(choice, root, depth + 1)]
+    return [part, *found] if "properties" in part or not found else found
+
+
+def conformed(value: Any, root: Schema, part: object = None) -> Any:
+    """A person's record as a model that is held to `root` would write it.
+
+    Fields come in the schema's order. Null and a missing field are the same, and so are 7 and "7".
+
+    >>> fields = {"zip": {"type": "string"}, "floor": {"type": "number"}, "note": {"type": "string"}}
+    >>> conformed({"note": None, "floor": "2", "zip": 90210}, {"properties": fields})
+    {'zip': '90210', 'floor': 2}
+    """
+    choices = forms(root if part is None else part, root)
+    kinds = _types(choices)
+    if isinstance(value, list):
+        items = next((form["items"] for form in choices if "items" in form), {})
+        return [conformed(each, root, items) for each in value]
+    if isinstance(value, dict):
+        form = max(choices, key=lambda form: len(value.keys() & form.get("properties", {})), default={})
+        fields, record = form.get("properties", {}), {}
+        for name, field in fields.items():
+            if value.get(name) is not None:
+                record[name] = conformed(value[name], root, field)
+            elif name in form.get("required", ()) and "null" in _types(forms(field, root)):
+                record[name] = None
+        return record | {name: each for name, each in value.items() if name not in fields}
+    if isinstance(value, str) and kinds & {"number", "integer", "boolean"} and "string" not in kinds:
+        with suppress(ValueError):
+            return loads(value.lower())
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return str(value) if is_number and kinds - {"null"} == {"string"} else value
+
+
+def _types(choices: list[Schema]) -> set[str]:
+    named = (form.get("type", []) for form in choices)
+    return {kind for each in named for kind in ([each] if isinstance(each, str) else each)}
 
 
 @lru_cache(256)

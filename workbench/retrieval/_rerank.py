@@ -25,7 +25,8 @@ from workbench.evidence import Candidate, Evidence, Passage
 from workbench.items import Item, Row
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.prompts import Prompt, Request, fill
+from workbench.prompts import Prompt, Request
+from workbench.fields import fill
 from workbench.retrieval import _rerank_factors
 from workbench.retrieval._open_book import (
     DEMOS,

@@ -9,7 +9,8 @@ from workbench.answers.phrases import extract_phrase, leads_in, undecorated
 from workbench.items import Row, fingerprint
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.prompts import Prompt, continued, fill
+from workbench.prompts import Prompt, continued
+from workbench.fields import fill
 from workbench.solvers.turns import REPLY_TOKENS
 
 PROPOSAL = (

@@ -10,7 +10,7 @@ import pandas as pd
 from workbench._arguments import check_count
 from workbench.demos import LEFT_OUT, fields_in_use, is_itself, likely_fields, unanswered
 from workbench.errors import SetupError
-from workbench.items import Item, as_item, item_key, item_keys, require_columns
+from workbench.items import Item, as_item, item_key, item_keys, require_columns, with_input
 from workbench.models import scope
 
 MAX_POOL = 1_000_000
@@ -25,12 +25,12 @@ class Pool:
     _keys: dict[tuple[str, ...], list[tuple[str, ...]]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        require_columns(self.table, "pool of examples", "input")
+        require_columns(self.table, "pool of examples")
         if len(self.table) > MAX_POOL:
             raise SetupError(
                 f"The pool has {len(self):,} rows, and the limit is {MAX_POOL:,}. Take a sample."
             )
-        object.__setattr__(self, "table", self.table.copy())
+        object.__setattr__(self, "table", with_input(self.table, "pool of examples").copy())
 
     def __len__(self) -> int:
         return len(self.table)

@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench._arguments import check_embedder
 from workbench.errors import SetupError
-from workbench.items import Item, as_item
+from workbench.items import Item, as_item, input_of
 from workbench.models import scope
 from workbench.models.embeddings import Embed, Vectors, embed
 from workbench.selection._pool import Pool
@@ -68,9 +68,7 @@ class Embedded:
             return self._vectors
 
     def query(self, item: "str | Item") -> Vectors:
-        if "input" not in (fields := as_item(item)):
-            raise SetupError(f"The item has no 'input' to search with. It has: {', '.join(fields)}.")
-        return np.asarray(embed(self.embedder, [fields["input"]])[0])
+        return np.asarray(embed(self.embedder, [input_of(as_item(item))])[0])
 
     def closest(self, count: int, item: "str | Item") -> list[int]:
         """The positions of the `count` usable rows most like `item`, the closest first."""

@@ -3,7 +3,9 @@
 from workbench.solvers.answer import answer
 from workbench.solvers.base import Answer, Prompted, Solver, checked_prompt, solve
 from workbench.solvers.classify import Classifier, classify
+from workbench.solvers.extract import extract
 from workbench.solvers.sampling import answer_key
+from workbench.solvers.tag import tag
 
 __all__ = [
     "Answer",
@@ -14,5 +16,7 @@ __all__ = [
     "answer_key",
     "checked_prompt",
     "classify",
+    "extract",
     "solve",
+    "tag",
 ]

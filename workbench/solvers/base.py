@@ -4,13 +4,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from workbench import _html
+from workbench.conversations import earlier
 from workbench.demos import Demos, demonstrations, showing
 from workbench.errors import ModelError, Rejected, SetupError
 from workbench.evidence import Evidence, Step
-from workbench.items import Item, Row, as_item, require_columns
+from workbench.items import Item, Row, as_item, value_text, with_input
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import SOURCES, Call
@@ -18,9 +19,14 @@ from workbench.prompts import Form, Preview, Prompt, Request
 
 Solver = Callable[[Item], Any]
 """A function from one item to an `Answer` or a plain value."""
-Status = Literal["ok", "unparsed", "truncated", "failed"]
+Status = Literal["ok", "unparsed", "truncated", "abstained", "failed"]
 
-_REASONS = {"ok": "", "truncated": "the reply hit its token limit", "unparsed": "the reply could not be read"}
+_REASONS = {
+    "ok": "",
+    "truncated": "the reply hit its token limit",
+    "unparsed": "the reply could not be read",
+    "abstained": "no label reached the threshold",
+}
 _OUTAGE = re.compile("Connect|Timeout|Transport|RateLimit|Unavailable|URLError|MemoryError")
 
 
@@ -90,11 +96,12 @@ class Answer:
         if self.status == "ok":
             probs = self.probs or {}
             leads = bool(probs) and max(probs, key=probs.__getitem__) == str(self.value)
-            value = "" if leads else _html.block(self.value, classes="reply")
+            value = "" if leads else _html.block(value_text(self.value), classes="reply")
             return value + (_html.probability_bars(probs, target) if probs else "")
         if self.error:
             return _html.say("error", reword(f"Failed: {self.error}"))
         said = _html.block(self.calls[-1].reply_text, classes="reply") if self.calls else ""
+        said = _html.probability_bars(self.probs, target) if self.probs else said
         in_thought = any(call.completion and call.completion.ended_in_thought for call in self.calls)
         room = "reasoning_tokens" if in_thought else "max_tokens"
         step = f" Raise {room} to give it room." if self.status == "truncated" else ""
@@ -123,6 +130,11 @@ class Prompted(ABC):
     model: Model
     prompt: Prompt
     demos: Demos
+    usual_metric: ClassVar[str | None] = None
+
+    def check(self, row: Item) -> None:
+        """Refuse a row that cannot be asked about, or whose target no answer could match."""
+        earlier(row)
 
     def __call__(self, item: "str | Item") -> Answer:
         with showing(self.prompt.fields):
@@ -176,6 +188,13 @@ def with_demos(solver: P, demos: Demos) -> P:
     return replace(solver, demos=demos)
 
 
+def innermost(solver: object) -> object:
+    """The solver inside any wrappers, such as a vote."""
+    while callable(inner := getattr(solver, "solver", None)) and inner is not solver:
+        solver = inner
+    return solver
+
+
 def checked_prompt(model: Model, prompt: Prompt | str, demos: Demos) -> Prompt:
     """`prompt` as a Prompt. Parts of the wrong kind are refused here, or each item would fail on them."""
     if not isinstance(model, Model):
@@ -186,7 +205,7 @@ def checked_prompt(model: Model, prompt: Prompt | str, demos: Demos) -> Prompt:
     if not isinstance(prompt, Prompt | str):
         raise SetupError(f"The prompt must be a wb.Prompt or its template, not {type(prompt).__name__}.")
     if demos is not None and not callable(demos):
-        require_columns(demos, "demonstrations", "input")
+        with_input(demos, "demonstrations")
     return Prompt(prompt) if isinstance(prompt, str) else prompt
 
 

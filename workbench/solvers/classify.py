@@ -1,33 +1,35 @@
 """Choosing a label, from the best evidence that a model offers: scores, top log-probabilities or text."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench import calibration
-from workbench._arguments import check_choice
+from workbench._arguments import check, check_choice
 from workbench.demos import Demos, demonstrations
 from workbench.errors import ModelError, SetupError
 from workbench.items import Item, Row, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.models.calls import Text
+from workbench.normalizing import folded
 from workbench.prompts import Form, Prompt, Request
 from workbench.solvers.base import Answer, Prompted, checked_prompt
+from workbench.solvers.labels import checked_labels, described, lines_for, options_in
 from workbench.solvers.turns import REPLY_TOKENS, stops_for
 from workbench.solvers.written_labels import listing, written_label
 
 Method = Literal["auto", "scores", "top_logprobs", "text"]
 
-MAX_LABELS = 1000
 TOP_LOGPROBS = 20
 LABEL_TOKENS = 32
+NO_PROBABILITY = "The model gave no probability to hold against the threshold."
 
 
 def normalise(logprobs: Mapping[str, float]) -> dict[str, float]:
@@ -48,6 +50,8 @@ class Classifier(Prompted):
     method: Method
     max_tokens: int
     calibrate: bool = False
+    threshold: float = 0.0
+    usual_metric = "label"
 
     def _request(self, item: Item) -> Request:
         return self._fit(*self._shown(item))
@@ -66,12 +70,15 @@ class Classifier(Prompted):
             return self.method == "scores"
         if self.prompt.reasons_first:
             return False
-        return (self.prompt.format != "chat" or bool(self.model.end_of_turn)) and self.model.can("score")
+        is_raw = self.prompt.form(None) == "raw"
+        return (is_raw or bool(self.model.end_of_turn)) and self.model.can("score")
 
     def _solve(self, item: Item) -> Answer:
+        return abstaining(self._pick(*self._shown(item)), self.threshold)
+
+    def _pick(self, item: Item, demos: list[Row]) -> Answer:
         scoring = self._scoring()
         form = self.prompt.form(self.model, scoring)
-        demos = demonstrations(self.demos, item)
         text, shots = self._fit(item, demos)
         if not scoring:
             return self._by_reply(text, form)
@@ -117,6 +124,58 @@ class Classifier(Prompted):
         return written_label(self.model, self.prompt, self.labels, text, reply)
 
 
+@dataclass(frozen=True, eq=False)
+class Chooser(Classifier):
+    """Each item's labels are in its column `options`."""
+
+    options: str = "choices"
+
+    def _among(self, row: Item) -> Classifier:
+        if self.options not in row:
+            raise SetupError(f"No column {self.options!r}. There are: {', '.join(row)}. Name one as options=.")
+        offered = options_in(row[self.options])
+        if len(names := tuple({folded(name): str(name) for name in offered}.values())) < 2:
+            raise SetupError(
+                f"The options {row[self.options]!r:.60} are fewer than two. Write them as a JSON list, or "
+                "parted by bars."
+            )
+        return Classifier(self.model, self.prompt, None, names, self.method, self.max_tokens, self.calibrate)
+
+    def _shown(self, item: Item) -> tuple[Item, list[Row]]:
+        listed = [
+            {**row, self.options: lines_for(options_in(row.get(self.options)))}
+            for row in (item, *demonstrations(self.demos, item))
+        ]
+        return listed[0], listed[1:]
+
+    def _request(self, item: Item) -> Request:
+        return self._among(item)._fit(*self._shown(item))
+
+    def _solve(self, item: Item) -> Answer:
+        return abstaining(self._among(item)._pick(*self._shown(item)), self.threshold)
+
+    def check(self, row: Item) -> None:
+        labels, target = self._among(row).labels, folded(cell_text(row.get("target")))
+        super().check(row)
+        if target and target.removesuffix(".0") not in (folded(label).removesuffix(".0") for label in labels):
+            raise SetupError(
+                f"The target {row['target']!r:.60} is not among its options. Write the right option in full, "
+                'or give the options letters: {"A": "…", "B": "…"}.'
+            )
+
+
+def abstaining(answer: Answer, threshold: float) -> Answer:
+    """`answer`, unless it is less sure than `threshold`.
+
+    >>> abstaining(Answer("yes", probs={"yes": 0.6, "no": 0.4}), 0.8)
+    Answer(abstained)
+    """
+    if not threshold or answer.status != "ok" or max((answer.probs or {"": 0.0}).values()) >= threshold:
+        return answer
+    notes = answer.notes if answer.probs else (*answer.notes, NO_PROBABILITY)
+    return replace(answer, value=None, status="abstained", notes=notes)
+
+
 def require_probs(solver: Classifier) -> None:
     """Refuse, before any call, a solver that cannot give the probability of every label."""
     if not isinstance(solver, Classifier):
@@ -135,55 +194,59 @@ def _likeliest(probs: dict[str, float], method: str) -> Answer:
     return Answer(max(probs, key=probs.__getitem__), probs=probs, method=method)
 
 
-def _names(labels: Iterable[object]) -> tuple[str, ...]:
-    """The labels as text. pandas reads a column of whole numbers with a blank in it as floats.
-
-    >>> _names([1.0, math.nan, 0.0]), _names([1.0, 1.5])
-    (('1', '0'), ('1.0', '1.5'))
-    """
-    given = [label for label in labels if cell_text(label).strip()]
-    whole = [int(label) for label in given if isinstance(label, float) and label.is_integer()]
-    return tuple(dict.fromkeys(cell_text(name).strip() for name in (whole if whole == given else given)))
-
-
 def classify(
     model: Model,
     prompt: Prompt | str,
-    labels: Iterable[object],
+    labels: Iterable[object] | None = None,
     demos: Demos = None,
     *,
+    options: str | None = None,
+    threshold: float = 0.0,
     method: Method = "auto",
     max_tokens: int = REPLY_TOKENS,
     calibrate: bool = False,
 ) -> Classifier:
-    """A solver that picks one of `labels`. `demos` is a selector or a table.
+    """A solver that picks one of `labels`, or of each row's own in the column `options`.
 
+    `labels` may be a dict that describes each, and `demos` is a selector or a table.
     By `scores`, the winner has the highest summed log-probability after the prompt. A model that cannot
     score, or whose template has `{rationale}` before `{target}`, writes up to `max_tokens`. That is read
     by `top_logprobs` or else as `text`, and if it is unclear, the model is asked for the label alone.
     `calibrate` divides out the prompt's own lean towards each label, at three more calls per prompt.
+    It abstains where the winner's probability is below `threshold`.
     """
     prompt = checked_prompt(model, prompt, demos)
-    if isinstance(labels, str):
-        raise SetupError(f"labels={labels!r} is one text. Pass a list, such as ['yes', 'no'].")
-    names = _names(labels)
-    if not 2 <= len(names) <= MAX_LABELS:
-        raise SetupError(
-            f"classify needs from 2 to {MAX_LABELS:,} different labels, and got {len(names):,}. "
-            "For free text, use wb.answer."
-        )
-    spellings = Counter(name.casefold() for name in names)
-    if twins := [name for name in names if spellings[name.casefold()] > 1]:
-        raise SetupError(f"These labels differ only in letter case: {twins}. Spell each label one way.")
+    if (labels is None) == (options is None):
+        raise SetupError('Pass either labels, or options="…", the column in which each row has its own.')
     check_choice("method", method, ("auto", "scores", "top_logprobs", "text"))
+    check("threshold", threshold, isinstance(threshold, Real) and 0 <= threshold <= 1, "from 0 to 1")
     if prompt.reasons_first and (calibrate or method in ("scores", "top_logprobs")):
         raise SetupError(
             f"The reply {prompt.reply_template!r:.60} gives a reason before its label, so labels cannot be "
             "scored or calibrated. Put {target} first, or leave out method= and calibrate=."
         )
+    if threshold and (method == "text" or prompt.reasons_first):
+        raise SetupError("A label that is read as text has no probability. Leave out threshold=.")
     if method == "scores":
         model.require("score")
-    solver = Classifier(model, prompt, demos, names, method, max_tokens, bool(calibrate))
+    settings = method, max_tokens, bool(calibrate), float(threshold)
+    if labels is None:
+        check("options", options, isinstance(options, str), "the name of a column")
+        solver: Classifier = Chooser(model, _showing(prompt, str(options)), demos, (), *settings, str(options))
+    else:
+        names = checked_labels(labels, "classify")
+        solver = Classifier(model, described(prompt, labels), demos, names, *settings)
     if calibrate:
         require_probs(solver)
     return solver
+
+
+def _showing(prompt: Prompt, options: str) -> Prompt:
+    """`prompt`, with the options on the lines before its cue for the answer, unless it gives them a place."""
+    if options in prompt.names:
+        return prompt
+    question, _, cue = prompt.template.removesuffix(prompt.reply_template).rpartition("\n")
+    if not question or "{" in cue:
+        question, cue = f"{question}\n{cue}".strip(), "Answer: "
+    cue += " " if cue.endswith(":") else ""
+    return prompt.edit(template=f"{question}\nOptions:\n{{{options}}}\n{cue}{prompt.reply_template}")

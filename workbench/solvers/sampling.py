@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections.abc import Hashable
+from contextlib import suppress
 from numbers import Integral
 
 from workbench.answers import extract_number
@@ -27,6 +28,9 @@ def answer_key(answer: Answer) -> Hashable:
         return None
     if isinstance(answer.value, int | float):
         return float(answer.value)
+    if isinstance(answer.value, dict):
+        with suppress(TypeError):  # keys of several types have no order
+            return folded(json.dumps(answer.value, sort_keys=True, default=str))
     text = folded(str(answer.value))
     number = extract_number(text) if _ONE_NUMBER.fullmatch(text) else None
     return (text.rstrip(".!") or text) if number is None else number

@@ -37,6 +37,8 @@ def follow_up(model: Model, asked: Text, reply: str, request: str = ALONE) -> st
     text: Text
     if model.can("chat"):
         turns = [{"role": "user", "content": asked}] if isinstance(asked, str) else asked
+        if turns[-1]["role"] == "assistant":  # the reply went on from a prefill
+            turns, reply = turns[:-1], turns[-1]["content"] + reply
         text = [*turns, {"role": "assistant", "content": reply}, {"role": "user", "content": request}]
     else:
         text = f"{as_text(asked)}{reply.rstrip()}\n{request}\nAnswer:"

@@ -9,7 +9,8 @@ from workbench.answers.labels import bare_label, extract_label
 from workbench.items import Row, cell_text
 from workbench.models.base import Model
 from workbench.models.calls import Completion, Text
-from workbench.prompts import Prompt, literal
+from workbench.prompts import Prompt
+from workbench.fields import literal
 from workbench.solvers.base import Answer
 from workbench.solvers.turns import follow_up, is_turn, no_answer
 from workbench.thoughts import split_thought
@@ -29,7 +30,7 @@ def listing(prompt: Prompt, labels: Sequence[str], demos: Sequence[Row]) -> Prom
     >>> listing(Prompt(instruction="Sort it."), ["bug", "billing"], [{"target": "bug"}]).instruction
     'Sort it.\\nAnswer with one of these labels: bug, billing.'
     """
-    words = "\n".join([prompt.system, prompt.instruction, prompt.template])
+    words = prompt.text
     targets = {cell_text(row.get("target")).strip().casefold() for row in demos}
 
     def shown(label: str) -> bool:
@@ -38,7 +39,7 @@ def listing(prompt: Prompt, labels: Sequence[str], demos: Sequence[Row]) -> Prom
             re.search(rf"(?<!\w){re.escape(label)}(?!\w)", words, case)
         )
 
-    if all(map(shown, labels)):
+    if prompt.is_verbatim or all(map(shown, labels)):
         return prompt
     return prompt.edit(
         instruction=f"{prompt.instruction}\nAnswer with {literal(one_of(labels))}".lstrip("\n")

@@ -23,7 +23,8 @@ from workbench.errors import SetupError
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models import LocalModel, Model, cache, scope
 from workbench.models.local.files import importing
-from workbench.prompts import Prompt, literal
+from workbench.prompts import Prompt
+from workbench.fields import literal
 from workbench.solvers import Answer, classify
 from workbench.solvers.base import checked_prompt
 from workbench.solvers.classify import Classifier

@@ -24,9 +24,8 @@ class Worded(Classifier):
     def spoken(self) -> Classifier:
         """The classifier that the model meets, whose labels are the words."""
         demos = None if self.demos is None else self._reworded
-        return Classifier(
-            self.model, self.prompt, demos, self.words, self.method, self.max_tokens, self.calibrate
-        )
+        settings = self.method, self.max_tokens, self.calibrate, self.threshold
+        return Classifier(self.model, self.prompt, demos, self.words, *settings)
 
     def _reworded(self, item: Item) -> pd.DataFrame:
         words = dict(zip(map(label_key, self.labels), self.words, strict=True))
@@ -54,7 +53,7 @@ def label_words(solver: Classifier, words: Mapping[str, str]) -> Worded:
     if len(spoken) < len(said):
         raise SetupError(f"The label words {said!r:.200} hold a blank or a repeat. Give each label its own.")
     parts = solver.model, solver.prompt, solver.demos, solver.labels, solver.method, solver.max_tokens
-    return Worded(*parts, solver.calibrate, spoken)
+    return Worded(*parts, solver.calibrate, solver.threshold, spoken)
 
 
 @dataclass(frozen=True, eq=False)

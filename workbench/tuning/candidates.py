@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from workbench.prompts import Prompt, literal
+from workbench.prompts import Prompt
+from workbench.fields import literal
 from workbench.tuning.settings import Choices, Settings, usable
 from workbench.tuning.techniques import DIRECT, TECHNIQUES, Technique, replying, techniques
 
@@ -186,5 +187,5 @@ def offered(choices: Choices, prompt: Prompt, embeddings: bool, fixed: bool) -> 
         {name: title for name, title in menu.items() if name not in barred}
         for menu in (choices.selectors, choices.reasoning)
     )
-    calibrate = choices.calibrate and prompt.format != "chat"
+    calibrate = choices.calibrate and prompt.form(None) == "raw"
     return replace(choices, selectors=selectors, reasoning=methods, calibrate=calibrate)

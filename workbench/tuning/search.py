@@ -16,7 +16,7 @@ from workbench.evaluation.trials import score_from
 from workbench.items import Item, Row, rows_of
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed
-from workbench.prompts import literal
+from workbench.fields import literal
 from workbench.search import _proposals
 from workbench.search._elimination import Elimination
 from workbench.search._race import YOURS

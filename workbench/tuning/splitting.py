@@ -55,8 +55,9 @@ def labelled(examples: pd.DataFrame) -> pd.DataFrame:
 
 
 def columns_shown(table: pd.DataFrame, prompt: Prompt) -> list[str]:
-    text = prompt.system + prompt.instruction + prompt.template
-    return [name for name in table.columns if f"{{{name}}}" in text]
+    """Those of an item, and those that only a demonstration shows."""
+    named = columns_named(table, prompt)
+    return [name for name in table.columns if name in named or f"{{{name}}}" in prompt.template]
 
 
 def split(examples: pd.DataFrame, prompt: Prompt, calls: int | None, seed: int) -> Split:

@@ -15,7 +15,8 @@ from workbench.evaluation.judge import judge
 from workbench.evaluation.metrics import Metric
 from workbench.items import cell_text, listed, rows_of
 from workbench.models.base import Model
-from workbench.prompts import Prompt, literal
+from workbench.prompts import Prompt
+from workbench.fields import literal
 from workbench.routing import REFERENCE, similarity
 from workbench.solvers import answer, classify
 from workbench.tuning.code import Code, Given, Name, value

@@ -14,7 +14,7 @@ from workbench._arguments import check, check_count, check_number
 from workbench.errors import SetupError
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.prompts import fill
+from workbench.fields import fill
 from workbench.retrieval.words import all_words
 from workbench.solvers.sampling import check_sampling
 from workbench.tools.base import Tool

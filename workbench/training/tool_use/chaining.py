@@ -8,7 +8,8 @@ import pandas as pd
 
 from workbench.demos import Demos
 from workbench.models.base import Model
-from workbench.prompts import Prompt, literal
+from workbench.prompts import Prompt
+from workbench.fields import literal
 from workbench.reasoning._cot import split_reply
 from workbench.solvers.base import checked_prompt
 from workbench.training.tool_use.inline import Tools, as_tools
