@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from workbench import answers, biases, calibration, instructions, lessons
+from workbench import answers, biases, calibration, checks, instructions, lessons
 from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
 from workbench.errors import (
     BudgetSpent,
@@ -16,7 +16,10 @@ from workbench.errors import (
 )
 from workbench.evaluation import Comparison, Comparisons, Run, compare, evaluate, load_run
 from workbench.evaluation.estimate import estimate
-from workbench.evaluation.judge import agreement, judge
+from workbench.evaluation.expect import expect
+from workbench.evaluation.judge import judge
+from workbench.evaluation.prefer import prefer
+from workbench.evaluation.ratings import agreement, corrected, to_rate
 from workbench.evaluation.report import report
 from workbench.models import (
     LocalEmbedder,
@@ -29,7 +32,7 @@ from workbench.models import (
     job,
 )
 from workbench.prompts import Prompt
-from workbench.solvers import Answer, answer, classify
+from workbench.solvers import Answer, answer, classify, extract, tag
 
 if TYPE_CHECKING:
     from workbench import (
@@ -45,7 +48,7 @@ if TYPE_CHECKING:
         training,
         tuning,
     )
-    from workbench.tuning import load_recipe, tune
+    from workbench.tuning import load_recipe, save_recipe, tune
     from workbench.widgets import Playground
 
 __all__ = [
@@ -74,12 +77,16 @@ __all__ = [
     "biases",
     "budget",
     "calibration",
+    "checks",
     "classify",
     "compare",
+    "corrected",
     "dataset_names",
     "default_model",
     "estimate",
     "evaluate",
+    "expect",
+    "extract",
     "instructions",
     "job",
     "judge",
@@ -90,14 +97,18 @@ __all__ = [
     "load_recipe",
     "load_run",
     "plots",
+    "prefer",
     "programs",
     "read_examples",
     "reasoning",
     "report",
     "retrieval",
     "routing",
+    "save_recipe",
     "search",
     "selection",
+    "tag",
+    "to_rate",
     "tools",
     "training",
     "tune",
@@ -112,7 +123,7 @@ if not TYPE_CHECKING:
             from workbench.widgets import Playground
 
             return Playground
-        if name in ("tune", "load_recipe"):
+        if name in ("tune", "load_recipe", "save_recipe"):
             return getattr(import_module("workbench.tuning"), name)
         if name in __all__:  # every other name there is a package
             return import_module(f"workbench.{name}")

@@ -70,7 +70,9 @@ def demonstrations(demos: Demos, item: Item) -> list[Row]:
     """The rows to show before `item`, from a selector or a plain table."""
     if demos is None:
         return []
-    table = under_own_name(with_input(demos(item) if callable(demos) else demos, "demonstrations"), _shown.get())
+    table = under_own_name(
+        with_input(demos(item) if callable(demos) else demos, "demonstrations"), _shown.get()
+    )
     if blank := unanswered(table):
         table = table.iloc[[position for position in range(len(table)) if position not in blank]]
     rows, fields = rows_of(table), fields_in_use(table) or likely_fields(table)

@@ -18,11 +18,11 @@ from workbench.agents.transcript import Transcript
 from workbench.demos import demonstrations, showing
 from workbench.errors import SetupError
 from workbench.evidence import Step
+from workbench.fields import literal
 from workbench.items import Item, as_item
 from workbench.models.base import Model
 from workbench.models.calls import Text
 from workbench.prompts import Prompt, Request
-from workbench.fields import literal
 from workbench.solvers.base import Answer, Prompted, checked_prompt, solve
 
 HOW = {

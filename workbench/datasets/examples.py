@@ -1,6 +1,7 @@
 """A user's table as examples: `input`, `target`, then the other columns."""
 
 import difflib
+from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
@@ -9,14 +10,15 @@ from workbench._arguments import check
 from workbench.datasets import targets
 from workbench.datasets.columns import guess_input, guess_target, name_key
 from workbench.datasets.provenance import facts, noting, row_key
-from workbench.datasets.readers.layouts import chat_column, holds_conversations, unfolded
+from workbench.datasets.readers.layouts import chat_column, unfolded
 from workbench.datasets.tables import Source, read_named_table
+from workbench.items import rows_of, value_text, with_input
 
 
 def read_examples(
     source: Source,
-    input: str | None = None,
-    target: str | Literal[False] | None = None,
+    input: str | Literal[False] | None = None,
+    target: str | Sequence[str] | Literal[False] | None = None,
     *,
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -25,6 +27,7 @@ def read_examples(
     """Read a table, as `read_table` does, and call its chosen columns `input` and `target`.
 
     Columns that are not named are found where they are obvious. Pass `target=False` if there are no targets.
+    Several target columns become one record. With `input=False`, the other columns together are the input.
     `decimal` is the decimal mark of number targets, for a table that does not show which it uses.
 
     >>> read_examples(pd.DataFrame({"ID": ["007"], "Label": ["bug"], "Message": ["It crashed"]}))
@@ -32,18 +35,43 @@ def read_examples(
     0  It crashed    bug  007
     """
     check("decimal", decimal, decimal in (None, ",", "."), '"," or "."')
-    return examples_of(*read_named_table(source, sheet, encoding), input, target, decimal)
+    table, name = read_named_table(source, sheet, encoding)
+    if isinstance(target, Sequence) and not isinstance(target, str):
+        table, target = (
+            _with_records(table, [_column(table, each, "target", name) for each in target]),
+            "target",
+        )
+    return examples_of(table, name, input, target, decimal)
+
+
+def _with_records(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """The columns become hidden ones, so that no prompt can show the answer."""
+    check("target", columns, bool(columns), "a column, or a list of some")
+    records = [{name: cell for name, cell in row.items() if cell} for row in rows_of(table[columns])]
+    hidden = table.rename(columns={name: f"gold_{name}" for name in {*columns, "target"}})
+    return hidden.assign(target=list(map(value_text, records)))
+
+
+def _with_joined_input(table: pd.DataFrame, name: str, target: str | Literal[False] | None) -> pd.DataFrame:
+    chosen = _column(table, target, "target", name) if target else guess_target(table, None)
+    shown = table.drop(columns=[] if target is False or chosen is None else [chosen])
+    inputs = with_input(shown.rename(columns={"input": "original_input"}), "table")["input"]
+    return table.rename(columns={"input": "original_input"}).assign(
+        input=inputs.where(shown.ne("").any(axis=1), "")
+    )
 
 
 def examples_of(
     table: pd.DataFrame,
     name: str,
-    input_: str | None,
+    input_: str | Literal[False] | None,
     target: str | Literal[False] | None,
     decimal: str | None = None,
 ) -> pd.DataFrame:
     """One example for each row of `table`, in its order."""
-    if input_ is None or input_ == chat_column(table):
+    if input_ is False:
+        table, input_ = _with_joined_input(table, name, target), "input"
+    elif input_ is None or input_ == chat_column(table):
         table, input_ = unfolded(table, name), None
     roles = _roles(table, name, input_, target)
     _check_calculated(table, roles, name)
@@ -89,7 +117,10 @@ def _roles(
     input_ = guess_input(table, chosen) if input_ is None else _column(table, input_, "input", name)
     has = f"It has: {', '.join(table.columns)}."
     if input_ is None:
-        raise ValueError(f'Cannot tell which column of {name} is the input. {has} Name it with input="...".')
+        raise ValueError(
+            f'Cannot tell which column of {name} is the input. {has} Name it with input="...", '
+            "or pass input=False if your prompt names several."
+        )
     if target is False or (target is None and set(table.columns) <= {input_, "history"}):
         return {"input": input_}
     chosen = chosen or guess_target(table, input_)

@@ -2,170 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, overload
+from dataclasses import replace
+from typing import overload
 
-import numpy as np
-import pandas as pd
-
-from workbench import _html
 from workbench.errors import SetupError
-from workbench.evaluation import metrics, provenance, stats, units, views
-from workbench.evaluation.run import Result, Run
-from workbench.items import cell_text, item_numbers, rows_of
+from workbench.evaluation import metrics, pairing, provenance, stats, tallies, units
+from workbench.evaluation.comparison import LOPSIDED, Comparison, Comparisons
+from workbench.evaluation.run import Run
 
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """Run `b` against run `a`, on the different `items` that both scored. `difference` is `b - a`.
-
-    `flipped` holds the items whose score changed. `p_value` is corrected if several runs were compared.
-    """
-
-    a: Run
-    b: Run
-    items: int
-    difference: float
-    interval: stats.Interval
-    p_value: float
-    flipped: pd.DataFrame
-    notes: tuple[str, ...] = ()
-
-    @property
-    def _incomplete(self) -> list[str]:
-        return [
-            f"{run.name} has {count:,} {status} item{'' if count == 1 else 's'}"
-            for run in (self.a, self.b)
-            for status, count in sorted(run.pending.items())
-        ]
-
-    @property
-    def outcome(self) -> str:
-        """`better`, `worse` or `cannot tell`; or `withheld` while running again may mend some items."""
-        if self._incomplete:
-            return "withheld"
-        return "cannot tell" if self.p_value >= stats.ALPHA else "better" if self.difference > 0 else "worse"
-
-    @property
-    def verdict(self) -> str:
-        """The outcome as a sentence."""
-        a, b = self.a.name, self.b.name
-        if self.outcome == "withheld":
-            troubles = " and ".join(self._incomplete)
-            return f"No verdict yet: {troubles}. A run's notes say why. Run again to finish them."
-        if self.outcome == "cannot tell":
-            return f"We cannot tell whether {b} is better or worse than {a}."
-        return f"{b} is {self.outcome} than {a}."
-
-    def _signed(self, value: float) -> str:
-        return (self.b if self.a.in_percent else self.a).format(value, signed=True)
-
-    @property
-    def gain(self) -> str:
-        """The difference with its interval, as in `+12.0 (+3.1 to +20.4)`."""
-        low, high = map(self._signed, self.interval)
-        return f"{self._signed(self.difference)} ({low} to {high})"
-
-    @property
-    def summary(self) -> str:
-        """The figures behind the verdict."""
-        low, high = map(self._signed, self.interval)
-        unit = " points" if self.a.in_percent and self.b.in_percent else ""
-        gains = int((self.flipped["change"] > 0).sum())
-        return (
-            f"{self._signed(self.difference)}{unit} (95% interval {low} to {high}), "
-            f"{views.p_text(self.p_value)}; "
-            f"{gains:,} of {self.items:,} items got better and {len(self.flipped) - gains:,} worse"
-        )
-
-    def plot(self) -> "Figure":
-        return Comparisons((self,)).plot()
-
-    def __repr__(self) -> str:
-        doubts = (note for note in self.notes if note.startswith(provenance.DOUBT))
-        return " ".join([f"{self.verdict} {self.summary}.", *doubts])
-
-    def to_html(self) -> str:
-        return views.comparison([self.a, self.b], [self])
-
-    def _repr_html_(self) -> str:
-        shown = self.flipped.head(20).drop(columns="change").round(3)
-        names = {"a": self.a.name, "b": self.b.name}
-        header = [f"{c[:-2]} ({names[c[-1]]})" if c.endswith(("_a", "_b")) else c for c in shown.columns]
-        cells = ([f"{cell_text(cell):.200}" for cell in row.values()] for row in rows_of(shown))
-        flips = f"Items that flipped ({len(shown)} of {len(self.flipped):,})"
-        return _html.card(
-            self.to_html(), _html.folded(flips, _html.table(header, cells)) if len(shown) else ""
-        )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparisons:
-    """Several runs, each against the first. It iterates over their `Comparison`s."""
-
-    pairs: tuple[Comparison, ...]
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    def __getitem__(self, position: int) -> Comparison:
-        return self.pairs[position]
-
-    @property
-    def table(self) -> pd.DataFrame:
-        rows = [(c.b.name, c.b.score, c.difference, *c.interval, c.p_value, c.outcome) for c in self.pairs]
-        return pd.DataFrame(rows, columns=["run", "score", "difference", "low", "high", "p_value", "outcome"])
-
-    def plot(self) -> "Figure":
-        from workbench.evaluation import plots
-
-        return plots.comparison(self[0].a, self.pairs)
-
-    def __repr__(self) -> str:
-        return f"Against {self[0].a.name}: " + "; ".join(f"{c.b.name}: {c.outcome}" for c in self.pairs)
-
-    def to_html(self) -> str:
-        return views.comparison([self[0].a, *(pair.b for pair in self.pairs)], self.pairs)
-
-    def _repr_html_(self) -> str:
-        return _html.card(self.to_html())
-
-
-def _positions(run: Run, columns: Sequence[str]) -> dict[object, int]:
-    """Each row by its content. Repeats pair off in order."""
-    seen: Counter[tuple[str, ...]] = Counter()
-    positions: dict[object, int] = {}
-    for position, row in enumerate(rows_of(run.examples[list(columns)])):
-        content = tuple(map(cell_text, row.values()))
-        positions[content, seen[content]] = position
-        seen[content] += 1
-    return positions
-
-
-def _shared(a: Run, b: Run, columns: Sequence[str]) -> list[tuple[int, int]]:
-    in_b = _positions(b, columns)
-    return [(i, in_b[key]) for key, i in _positions(a, columns).items() if key in in_b]
-
-
-def matched(a: Run, b: Run) -> tuple[list[tuple[int, int]], list[str]]:
-    """The positions of the items that both runs have, and what a reader should know about that."""
-    columns = [name for name in a.examples.columns if name in b.examples.columns]
-    if shared := _shared(a, b, columns):
-        return shared, []
-    shown = [name for name in (*_common_fields(a, b), "target") if name in columns]
-    if set(shown) - {"input", "target"} and (shared := _shared(a, b, shown)):
-        return shared, [f"Other columns differ, so items are paired by {', '.join(map(str, shown))} alone."]
-    # A column that the prompt shows may be the thing changed.
-    shared = _shared(a, b, [name for name in ("input", "target") if name in columns])
-    return shared, ["Other columns differ, so items are paired by input and target alone."]
-
-
-def _common_fields(a: Run, b: Run) -> list[str]:
-    """Rows that either solver saw alike got alike answers from it, so they are one piece of evidence."""
-    return [name for name in a.fields if name in b.fields] or ["input"]
+RARE, MISSED_OFTEN = 4, 5
+"""A label is rare if another has this many times its items, and ignored if so many of them are all missed."""
 
 
 def _check_metrics(a: Run, b: Run) -> list[str]:
@@ -186,21 +32,6 @@ def _check_metrics(a: Run, b: Run) -> list[str]:
     return []
 
 
-def _changes(a: Run, b: Run, scored: Sequence[tuple[int, int]]) -> pd.DataFrame:
-    """The first row of each item, with both answers, and the mean score of its copies in each run."""
-    left, right = a.table.iloc[[i for i, _ in scored]], b.table.iloc[[j for _, j in scored]]
-    fields = _common_fields(a, b)
-    numbers = item_numbers(a.examples, fields)[[i for i, _ in scored]]
-    firsts = np.unique(numbers, return_index=True)[1]
-    before, after = (units.by_item(table["score"].to_numpy(float), numbers) for table in (left, right))
-    answers = {
-        f"answer_{side}": np.where(table["status"] == "ok", table["answer"], "(" + table["status"] + ")")
-        for side, table in (("a", left.iloc[firsts]), ("b", right.iloc[firsts]))
-    }
-    changes = left.iloc[firsts][[name for name in ("input", "target") if name in left]]
-    return changes.assign(**answers, score_a=before, score_b=after, change=after - before)
-
-
 def _run_notes(run: Run) -> list[str]:
     notes = run.cautions
     if lasting := [row.error for row in run.results if row.status == "failed" and not row.mendable]:
@@ -210,27 +41,72 @@ def _run_notes(run: Run) -> list[str]:
 
 def _pair(a: Run, b: Run) -> Comparison:
     notes = _check_metrics(a, b)
-    shared, pairing = matched(a, b)
+    shared, how_paired = pairing.matched(a, b)
     if not shared:
         raise SetupError(f"{a.name} and {b.name} have no item in common. Evaluate both on the same table.")
     for run in (a, b):
         if run.breakdown and not run.pending:
             raise SetupError(f"No item of {run.name} could be judged. {run.breakdown}")
-    scored = [(i, j) for i, j in shared if a.results[i].score is not None and b.results[j].score is not None]
-    if not scored and not (a.stopped or b.stopped):
+    left, right = pairing.aligned(a, b)
+    if not len(left) and not (a.stopped or b.stopped):
         raise SetupError("These runs have no scores to compare. Evaluate a table that has a target column.")
-    changes = _changes(a, b, scored)
-    interval, p_value = stats.paired(changes["score_a"].to_numpy(), changes["score_b"].to_numpy())
-    notes += pairing
+    changes = pairing.changes(left, right)
+    difference, interval, p_value = pairing.tested(left, right)
+    notes += how_paired
     if len(shared) < max(len(a), len(b)):
         notes.append(f"Only the {len(shared):,} rows that both runs have are compared.")
     if p_value >= stats.ALPHA and interval[0] * interval[1] > 0:
         notes.append("The interval leaves out 0, but it is approximate. The verdict follows the test.")
-    notes += units.copy_notes(a.examples.iloc[[i for i, _ in scored]], _common_fields(a, b))
+    notes += units.copy_notes(left.examples, left.fields)
     notes += [*provenance.model_notes(a.calls, b.calls), *_run_notes(a), *_run_notes(b)]
-    difference = float(changes["change"].mean()) if scored else np.nan
     flipped = changes[changes["change"] != 0]
     return Comparison(a, b, len(changes), difference, interval, p_value, flipped, tuple(notes))
+
+
+def _fair_to_rare_labels(pair: Comparison) -> Comparison:
+    """`pair`, unless its winner gets ahead by neglecting a rare label. Then every label counts alike."""
+    if pair.a.metric not in ("label", "exact") or not pair.items or pair.outcome == "withheld":
+        return pair
+    a, b = pairing.aligned(pair.a, pair.b)
+    names = tallies.wanted_names(a.label_tallies)
+    if not 2 <= len(names) <= pair.items / MISSED_OFTEN:  # free text is no set of labels
+        return pair
+    before, after = (tallies.totals(run.label_tallies, names) for run in (a, b))
+    sizes = before[:, 2]
+    if not (rare := RARE * sizes <= sizes.max()).any():
+        return pair
+    fair = _pair(*(replace(run, metric="balanced_accuracy") for run in (pair.a, pair.b)))
+    if pair.outcome == "cannot tell":
+        hint = f'{LOPSIDED}, and by the metric "balanced_accuracy", {fair.verdict}'
+        return pair if fair.outcome == "cannot tell" else replace(pair, notes=(hint, *pair.notes))
+    winner, loser = map(tallies.recall, (after, before) if pair.difference > 0 else (before, after))
+    ignored = rare & (winner == 0) & (loser > 0) & ((sizes >= MISSED_OFTEN) | (len(names) == 2))
+    if winner.mean() > loser.mean() and not ignored.any():
+        return pair
+    note = (
+        f"{LOPSIDED}, and plain accuracy, at {pair.gain}, would reward neglect of a rare one. So these are "
+        'balanced accuracies: every label counts alike. For the plain one, use the metric "accuracy".'
+    )
+    return replace(fair, notes=(note, *fair.notes))
+
+
+def _corrected(pairs: Sequence[Comparison]) -> list[Comparison]:
+    adjusted = stats.holm([pair.p_value for pair in pairs])
+    return [replace(pair, p_value=p_value) for pair, p_value in zip(pairs, adjusted, strict=True)]
+
+
+def _by_every_metric(a: Run, b: Run) -> Comparison:
+    """The first metric of `a` gives the verdict. Others follow, where both runs have them."""
+    if set(a.titles[:1]) & set(b.titles[1:]):
+        raise SetupError(f"The first metric gives the verdict, so put {a.titles[0]!r} first in {b.name} too.")
+    pair, others, notes = _fair_to_rare_labels(_pair(a, b)), {}, []
+    for title in dict.fromkeys([*a.titles[1:], *b.titles[1:]]):
+        try:
+            others[title] = _fair_to_rare_labels(_pair(a.under(title), b.under(title)))
+        except SetupError as error:
+            notes.append(f"Not compared by {title}: {error}")
+    others = dict(zip(others, _corrected(list(others.values())), strict=True))
+    return replace(pair, others=others, notes=(*pair.notes, *notes))
 
 
 @overload
@@ -240,7 +116,7 @@ def compare(a: Run, b: Run, c: Run, /, *more: Run) -> Comparisons: ...
 @overload
 def compare(runs: Mapping[str, Run] | Sequence[Run], /) -> Comparisons: ...
 def compare(*given: Run | Mapping[str, Run] | Sequence[Run]) -> Comparison | Comparisons:
-    """Test each later run against the first: by McNemar's test if right or wrong, else by flipping signs.
+    """Test each later run against the first: by McNemar's test if right or wrong, else by permutation.
 
     Two runs give a `Comparison`. More, or a list, or a dict by name, give `Comparisons`, whose p-values
     are corrected by Holm's method: among many tries, one wins by luck.
@@ -260,27 +136,9 @@ def compare(*given: Run | Mapping[str, Run] | Sequence[Run]) -> Comparison | Com
         replace(run, name=f"{run.name} {place}") if names[run.name] > 1 else run
         for place, run in enumerate(runs, 1)
     )
-    pairs = [_pair(first, run) for run in others]
+    pairs = [_by_every_metric(first, run) for run in others]
     if len(given) == 2:
         return pairs[0]
     corrected = (f"p-values are corrected for {len(pairs)} comparisons (Holm); intervals are not.",)
     notes = corrected if len(pairs) > 1 else ()
-    adjusted = stats.holm([pair.p_value for pair in pairs])
-    return Comparisons(
-        tuple(replace(c, p_value=p, notes=c.notes + notes) for c, p in zip(pairs, adjusted, strict=True))
-    )
-
-
-def side_by_side(runs: Sequence[Run]) -> list[list[Result | None]]:
-    """For each row of the first run, its result in every run. Rows are matched as `compare` matches them."""
-    first, rows = runs[0], list[list[Result | None]]([result] for result in runs[0].results)
-    for run in runs[1:]:
-        shared = dict(matched(first, run)[0])
-        for position, row in enumerate(rows):
-            row.append(run.results[shared[position]] if position in shared else None)
-    return rows
-
-
-def differ(results: Sequence[Result | None]) -> bool:
-    """Whether a row of `side_by_side` holds more than one answer or outcome."""
-    return len({result and (result.said, result.outcome) for result in results}) > 1
+    return Comparisons(tuple(replace(pair, notes=pair.notes + notes) for pair in _corrected(pairs)))

@@ -8,6 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,8 @@ import pandas as pd
 from workbench._arguments import check_solver
 from workbench._progress import Progress, each
 from workbench.evaluation import metrics
-from workbench.items import Row, require_columns, rows_of
+from workbench.evaluation.evaluate import checked_examples
+from workbench.items import Row, rows_of
 from workbench.models import LocalModel, Model, OpenAIModel, scope
 from workbench.models.calls import Completion, Reply, Score, Text
 from workbench.models.costs import Cost, price_text
@@ -77,18 +79,18 @@ class Rehearsal:
         self,
         solver: Solver,
         examples: pd.DataFrame,
-        metric: str | metrics.Metric | None = None,
+        metric: metrics.Choice | None = None,
         progress: bool | Progress = False,
     ) -> None:
-        require_columns(examples, "examples", "input")
         check_solver(solver)
-        function = None if metric is None else metrics.resolve(metric)[1]
+        examples = checked_examples(solver, examples, None)
+        functions = [function for _, function in metrics.resolve_all(metric).values()]
 
         def item(row: Row) -> list[str]:
             with scope.trace() as log:
                 answer = solve(solver, row, catch=True)
                 blanks = [call.completion for call in log.calls if call.source == "live" and call.completion]
-                if function and function not in metrics.METRICS.values():
+                for function in filterfalse(metrics.reads_target, functions):
                     if answer.status == "ok":
                         function(answer, row)
                     elif blanks:  # the real reply may be readable
@@ -147,7 +149,7 @@ def _worst(model: Model, prompt: Text, parameters: dict[str, Any], rough: bool) 
 def estimate(
     solver: Solver,
     examples: pd.DataFrame,
-    metric: str | metrics.Metric | None = None,
+    metric: metrics.Choice | None = None,
     *,
     progress: bool | Progress = True,
 ) -> Estimate:

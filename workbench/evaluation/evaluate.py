@@ -4,19 +4,33 @@ import time
 import warnings
 from contextlib import closing
 from dataclasses import fields, is_dataclass
+from functools import partial
 
 import pandas as pd
 
 from workbench._arguments import check_count, check_solver
 from workbench._progress import Progress, reporting
+from workbench.answers.records import parsed
+from workbench.datasets.provenance import under_own_name
 from workbench.errors import BudgetSpent, DownloadNeeded, SetupError, Stopped
-from workbench.evaluation import identity, metrics, units
+from workbench.evaluation import metrics, units
 from workbench.evaluation.failures import AllFailed, Watch
-from workbench.evaluation.run import Result, Run, judge
-from workbench.items import Item, Watched, columns_that_vary, require_columns, rows_of
+from workbench.evaluation.result import Result, judge, judge_by_all
+from workbench.evaluation.run import Run, scoring
+from workbench.items import (
+    Item,
+    Watched,
+    cell_text,
+    check_rows,
+    columns_that_vary,
+    require_columns,
+    rows_of,
+    with_input,
+)
 from workbench.models import scope
 from workbench.prompts import Prompt
-from workbench.solvers import Answer, Solver, solve
+from workbench.solvers import Answer, Prompted, Solver, solve
+from workbench.solvers.base import innermost
 
 MAX_ITEMS = 1_000_000
 
@@ -24,7 +38,7 @@ MAX_ITEMS = 1_000_000
 def evaluate(
     solver: Solver,
     examples: pd.DataFrame,
-    metric: str | metrics.Metric | None = None,
+    metric: metrics.Choice | None = None,
     *,
     name: str | None = None,
     workers: int = 32,
@@ -32,12 +46,13 @@ def evaluate(
 ) -> Run:
     """Run `solver` on each row of `examples`, and score its answers.
 
-    `metric` is `label` (the default for a classifier), `exact` (the default otherwise), `number`, `f1`,
-    `json` or a function `(answer, row) -> float`. `progress` may be a function `(finished, total)`.
+    `metric` is a name in `METRICS`, a function `(answer, row) -> float`, or a dict of several by name.
+    The default suits the solver: `label`, `fields`, `tags`, or else `exact`.
+    `progress` may be a function `(finished, total)`.
     An interrupt, Stop or a spent budget returns the rows finished so far; running again resumes.
     If the first rows all fail, their cause is raised.
     """
-    require_columns(examples, "examples", "input")
+    require_columns(examples, "examples")
     if not 1 <= len(examples) <= MAX_ITEMS:
         raise SetupError(
             "The table of examples is empty. Check the filter or file that made it."
@@ -47,13 +62,9 @@ def evaluate(
     check_solver(solver)
     check_count("workers", workers)
     if metric is None and "target" in examples:
-        metric = "label" if hasattr(solver, "labels") else "exact"
-    metric_name, function = (None, None) if metric is None else metrics.resolve(metric)
+        metric = usual_metric(solver, examples)
+    examples = checked_examples(solver, examples, metric)
     rows = rows_of(examples)
-    if function in metrics.METRICS.values():
-        require_columns(examples, "examples", "target")
-        for row in rows:  # a target that the metric cannot read is found before anything is spent
-            judge(Answer(""), row, function, 0.0)
     results, read = [Result()] * len(rows), set[str]()
     leaks = units.leaks(examples, (name for name in examples.columns if name != "input"))
 
@@ -66,10 +77,10 @@ def evaluate(
     def work(position: int) -> None:
         started = time.perf_counter()
         answer = solve(asked, rows[position], catch=True)
-        results[position] = judge(answer, rows[position], function, seconds_of(answer, started))
+        results[position] = judge_by_all(answer, rows[position], functions, seconds_of(answer, started))
         watch.record(results[position])
 
-    with identity.stamped(function) as stamp, reporting(progress, len(rows)) as report:
+    with scoring(metric) as (functions, about), reporting(progress, len(rows)) as report:
         watch = Watch(results)
         with closing(watch), scope.job(on_notice=watch.relay):
             cause = scope.for_each(work, len(rows), workers, report, order=watch, fatal=(AllFailed,))
@@ -93,8 +104,31 @@ def evaluate(
     shown += tuple(name for name in leaks if name in read and name not in shown)
     for note in units.leak_notes(examples, [name for name in shown if name in leaks]):
         warnings.warn(note, stacklevel=2)
-    about = metric_name, name or "run", _describe(solver), stopped, cause
-    return Run(examples.copy(), tuple(results), *about, fields=shown, metric_stamp=stamp)
+    about |= {"name": name or "run", "solver": _describe(solver), "stopped": stopped, "_cause": cause}
+    return Run(examples.copy(), tuple(results), fields=shown, **about)
+
+
+def usual_metric(solver: Solver, examples: pd.DataFrame) -> str:
+    if usual := getattr(innermost(solver), "usual_metric", None):
+        return str(usual)
+    targets = [parsed(target) for target in examples["target"] if cell_text(target).strip()]
+    if targets and all(isinstance(target, dict) for target in targets):
+        return "fields"
+    return "label" if hasattr(solver, "labels") else "exact"
+
+
+def checked_examples(solver: Solver, examples: pd.DataFrame, metric: metrics.Choice | None) -> pd.DataFrame:
+    """`examples`, with the columns that the solver needs. A row that cannot be used is refused at no cost."""
+    inner = innermost(solver)
+    prompt = prompt_of(inner)
+    examples = under_own_name(with_input(examples, "examples"), prompt.names if prompt else ())
+    if isinstance(inner, Prompted):
+        check_rows(examples, inner.check, "the examples")
+    for _, function in metrics.resolve_all(metric).values():
+        if metrics.reads_target(function):
+            require_columns(examples, "examples", "target")
+            check_rows(examples, partial(judge, Answer(""), metric=function, seconds=0.0), "the examples")
+    return examples
 
 
 def seconds_of(answer: Answer, started: float) -> float:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from workbench.errors import ModelError, SetupError
-from workbench.evaluation.run import Result
+from workbench.evaluation.result import Result
 from workbench.models import scope
 
 FIRST, PROBES, FEWEST = 8, 4, 5

@@ -1,12 +1,15 @@
 """Partial credit for JSON: values are compared leaf by leaf, and lists in any order."""
 
 import json
+import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 Key = Callable[[Any], str]
+
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
 def size(value: Any) -> int:
@@ -45,3 +48,60 @@ def _best_pairing(given: list[Any], wanted: list[Any], key: Key) -> tuple[int, i
     # The most leaves right and, of such pairings, the fewest left over.
     pairs = linear_sum_assignment(right * leaves + shared, maximize=True)
     return int(right[pairs].sum()), leaves - int(shared[pairs].sum())
+
+
+class Cell(NamedTuple):
+    """One value of a record, as it was given and as it was wanted. None is a value that is absent."""
+
+    field: str
+    given: Any
+    wanted: Any
+    outcome: Literal["right", "wrong", "missing", "extra"]
+
+
+def aligned(given: Any, wanted: Any, key: Key, field: str = "") -> list[Cell]:
+    """The leaves of two records side by side. Null, blank text and an empty list are all an absent value.
+
+    >>> [(c.field, c.outcome) for c in aligned({"to": ["b", "x"], "cc": None}, {"to": ["a", "b"]}, str)]
+    [('to', 'right'), ('to', 'wrong')]
+    """
+    if isinstance(given, list) or isinstance(wanted, list):
+        ours, theirs = (each if isinstance(each, list) else [each] for each in (given, wanted))
+        return _aligned_lists(ours, theirs, key, field)
+    if isinstance(given, dict) or isinstance(wanted, dict):
+        return _aligned_records(given, wanted, key, field)
+    as_numbers = any(isinstance(each, int | float) for each in (given, wanted))
+    ours_text, their_text = (_number_text(key(each)) if as_numbers else key(each) for each in (given, wanted))
+    if not ours_text or not their_text:
+        alone = Cell(field, given, None, "extra") if ours_text else Cell(field, None, wanted, "missing")
+        return [alone] if ours_text or their_text else []
+    return [Cell(field, given, wanted, "right" if ours_text == their_text else "wrong")]
+
+
+def _number_text(text: str) -> str:
+    """So that the number 12.5 equals the text "12.50"."""
+    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
+
+
+def _aligned_records(given: Any, wanted: Any, key: Key, field: str) -> list[Cell]:
+    ours, theirs = (each if isinstance(each, dict) else {} for each in (given, wanted))
+    names = {key(name): name for name in (*theirs, *ours)} | {key(name): name for name in theirs}
+    ours, theirs = ({key(name): part for name, part in each.items()} for each in (ours, theirs))
+    bare_given, bare_wanted = (None if isinstance(each, dict) else each for each in (given, wanted))
+    cells = aligned(bare_given, bare_wanted, key, field)  # where one side has a plain value for a record
+    for at, name in names.items():
+        cells += aligned(ours.get(at), theirs.get(at), key, f"{field}.{name}" if field else str(name))
+    return cells
+
+
+def _aligned_lists(given: list[Any], wanted: list[Any], key: Key, field: str) -> list[Cell]:
+    """In any order: the entries are paired so that the most leaves are right."""
+    from scipy.optimize import linear_sum_assignment
+
+    options = [[aligned(one, other, key, field) for other in wanted] for one in given]
+    right = [[sum(cell.outcome == "right" for cell in cells) for cells in row] for row in options]
+    rows, columns = linear_sum_assignment(np.reshape(right, (len(given), len(wanted))), maximize=True)
+    cells = [cell for row, column in zip(rows, columns, strict=True) for cell in options[row][column]]
+    spare = [(one, None) for at, one in enumerate(given) if at not in rows]
+    spare += [(None, other) for at, other in enumerate(wanted) if at not in columns]
+    return cells + [cell for one, other in spare for cell in aligned(one, other, key, field)]

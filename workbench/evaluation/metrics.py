@@ -1,16 +1,16 @@
-"""Metrics: `(answer, row) -> float`, from 0 to 1. NaN means that the reply could not be read."""
+"""Metrics: `(answer, row) -> float`, from 0 to 1, perhaps with a reason. NaN is an unreadable reply."""
 
 import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
-
-from pandas.api.types import is_list_like
+from typing import Any, Self
 
 from workbench.answers import extract_json, extract_number, same_number
+from workbench.answers.records import parsed, record_in
+from workbench.answers.tags import tags_in
 from workbench.errors import SetupError
 from workbench.evaluation import leaves
 from workbench.items import Item, cell_text, listed
@@ -18,10 +18,25 @@ from workbench.normalizing import folded, normalize_text, same_text, words
 from workbench.solvers import Answer
 from workbench.thoughts import split_thought
 
-Metric = Callable[[Answer, Item], float]
+Metric = Callable[[Answer, Item], float | tuple[float, str]]
+Choice = str | Metric | Mapping[str, str | Metric]
+"""One metric, or several by name."""
+
+MOST_METRICS = 20
 
 _WHOLE = re.compile(r"\A(-?\d+)\.0\Z")
 _PLAIN_NUMBER = re.compile(r"-?\d*\.?\d+")
+
+
+class Reasoned(float):
+    """A score with its reason."""
+
+    reason: str
+
+    def __new__(cls, score: float, reason: str = "") -> Self:
+        made = super().__new__(cls, score)
+        made.reason = reason
+        return made
 
 
 def label_text(value: Any) -> str:
@@ -37,17 +52,9 @@ def label_key(value: Any) -> str:
     return folded(label_text(value))
 
 
-def _parsed(cell: Any) -> Any:
-    """A list or an object that was read from a file is JSON text."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
-    return cell if isinstance(cell, dict) or not is_list_like(cell) else list(cell)
-
-
 def _accepted(row: Item) -> list[str]:
     """The target, each text in a target that is a list of texts, and each of `gold_answers`."""
-    target = _parsed(row["target"])
+    target = parsed(row["target"])
     choices = isinstance(target, list) and all(isinstance(part, str) for part in target)
     texts = [row["target"], *(listed(target) if choices else ()), *listed(row.get("gold_answers"))]
     return [text for text in map(label_text, texts) if text]
@@ -64,7 +71,7 @@ def _number(value: Any) -> float | None:
 
 def number(answer: Answer, row: Item) -> float:
     """An accepted number, however it is written."""
-    target = _parsed(row["target"])
+    target = parsed(row["target"])
     if not (wanted := _numbers(target if isinstance(target, list) else [row["target"]])):
         raise SetupError(
             f"The target {row['target']!r:.60} holds no number. Correct it, or choose another metric."
@@ -80,11 +87,19 @@ def _numbers(cells: Iterable[Any]) -> list[float]:
 
 def exact(answer: Answer, row: Item) -> float:
     """An accepted answer, apart from case, punctuation and articles."""
+    if isinstance(answer.value, dict | list) and isinstance(wanted := parsed(row["target"]), dict | list):
+        cells = leaves.aligned(record_in(answer.value), record_in(wanted), label_key)
+        in_order = not isinstance(wanted, list) or _plain_parts(answer.value) == _plain_parts(wanted)
+        return float(in_order and all(cell.outcome == "right" for cell in cells))
     accepted = _accepted(row)
     if isinstance(answer.value, float):  # the 4.0 that a parser gives is the 4 of a target
         numbers = (float(text) for text in map(normalize_text, accepted) if _PLAIN_NUMBER.fullmatch(text))
         return float(any(same_number(answer.value, wanted) for wanted in numbers))
     return float(any(same_text(label_text(answer.value), text) for text in accepted))
+
+
+def _plain_parts(parts: Iterable[Any]) -> list[str]:
+    return [label_key(part) for part in parts if not isinstance(part, dict | list)]
 
 
 def f1(answer: Answer, row: Item) -> float:
@@ -104,7 +119,7 @@ def f1(answer: Answer, row: Item) -> float:
 
 def _json(value: Any) -> Any:
     """The object or list that `value` is or holds, or None."""
-    return parsed if isinstance(parsed := _parsed(value), dict | list) else extract_json(str(value))
+    return found if isinstance(found := parsed(value), dict | list) else extract_json(str(value))
 
 
 def _json_list(value: Any) -> Any:
@@ -131,7 +146,7 @@ def json_fields(answer: Answer, row: Item) -> float:
             f"The target {row['target']!r:.60} is no JSON list, or object with fields. "
             "Correct it, or choose another metric."
         )
-    others = _parsed(row.get("gold_answers"))
+    others = parsed(row.get("gold_answers"))
     others = [others] if isinstance(others, dict) else others if isinstance(others, list) else listed(others)
     counts = [
         leaves.overlap(given, wanted, label_key)
@@ -141,7 +156,58 @@ def json_fields(answer: Answer, row: Item) -> float:
     return max((right / total for right, total in counts), default=math.nan)
 
 
-METRICS: dict[str, Metric] = {"label": label, "number": number, "exact": exact, "f1": f1, "json": json_fields}
+def wanted_record(row: Item) -> Any:
+    if (record := record_in(row["target"])) is None:
+        raise SetupError(
+            f"The target {row['target']!r:.60} is not JSON. Correct it, or choose another metric."
+        )
+    return record
+
+
+def fields(answer: Answer, row: Item) -> float:
+    """F1 over the values of a record, at any depth. Lists may be in any order.
+
+    >>> fields(Answer({"name": "ann", "age": 4, "pet": None}), {"target": '{"name": "Ann", "age": 3}'})
+    0.5
+    """
+    wanted = wanted_record(row)
+    if (given := (_json_list if isinstance(wanted, list) else record_in)(answer.value)) is None:
+        return math.nan
+    cells = leaves.aligned(given, wanted, label_key)
+    size = sum((cell.given is not None) + (cell.wanted is not None) for cell in cells)
+    slips = dict.fromkeys(f"{cell.field} is {cell.outcome}" for cell in cells if cell.outcome != "right")
+    return Reasoned(
+        2 * sum(cell.outcome == "right" for cell in cells) / size if size else 1, "; ".join(slips)
+    )
+
+
+def tags(answer: Answer, row: Item) -> float:
+    """F1 over an item's tags. A blank target has none, and no tags are then the right answer.
+
+    >>> tags(Answer(["Late"]), {"target": "late; rude; cold"}), tags(Answer([]), {"target": ""})
+    (0.5, 1.0)
+    """
+    given, wanted = ({label_key(tag): tag for tag in tags_in(cell)} for cell in (answer.value, row["target"]))
+    slips = [f"{tag} is missing" for key, tag in wanted.items() if key not in given]
+    slips += [f"{tag} is extra" for key, tag in given.items() if key not in wanted]
+    size = len(given) + len(wanted)
+    return Reasoned(1 - len(slips) / size if size else 1, "; ".join(slips))
+
+
+# A run scores each row alike under the first four names. They differ in how it adds the rows up.
+METRICS: dict[str, Callable[[Answer, Item], float]] = {
+    **dict.fromkeys(("label", "accuracy", "macro_f1", "balanced_accuracy"), label),
+    **{"number": number, "exact": exact, "f1": f1, "json": json_fields, "fields": fields, "tags": tags},
+}
+GRADED = ("f1", "json", "fields", "tags")
+
+
+def reads_target(metric: Metric | None) -> bool:
+    return metric in METRICS.values()
+
+
+def skips_blanks(metric: Metric) -> bool:
+    return reads_target(metric) and metric is not tags
 
 
 def resolve(metric: str | Metric) -> tuple[str, Metric]:
@@ -154,3 +220,12 @@ def resolve(metric: str | Metric) -> tuple[str, Metric]:
             f"No metric {metric!r}. Choose from {', '.join(METRICS)}, or pass a function (answer, row)."
         )
     return metric, METRICS[metric]
+
+
+def resolve_all(choice: Choice | None) -> dict[str, tuple[str, Metric]]:
+    """Each metric's own name and its function, by the name that it was given."""
+    if not isinstance(choice, Mapping):
+        return {} if choice is None else {(found := resolve(choice))[0]: found}
+    if not 1 <= len(choice) <= MOST_METRICS or not all(isinstance(name, str) and name for name in choice):
+        raise SetupError(f'Name from 1 to {MOST_METRICS} metrics, as in {{"right": "label"}}.')
+    return {name: resolve(metric) for name, metric in choice.items()}

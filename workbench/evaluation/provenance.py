@@ -21,6 +21,12 @@ def _stored(calls: Sequence[Call]) -> list[Call]:
     return [call for request, call in cached.items() if request not in live]
 
 
+def stored_from_servers(calls: Sequence[Call]) -> list[Call]:
+    """A local model's stored reply is tied to its weights. A server may have changed since it gave one."""
+    earlier = [*_stored(calls), *(call for call in calls if call.source == "recording")]
+    return [call for call in earlier if "system_fingerprint" in call.details]
+
+
 def _times(calls: Sequence[Call]) -> list[datetime]:
     return sorted(datetime.fromisoformat(call.made) for call in calls if call.made)
 

@@ -9,8 +9,10 @@ from workbench import _html
 from workbench._storage.files import writing
 from workbench.errors import SetupError
 from workbench.evaluation import views
-from workbench.evaluation.compare import compare, differ, side_by_side
-from workbench.evaluation.run import Result, Run
+from workbench.evaluation.compare import compare
+from workbench.evaluation.pairing import differ, side_by_side
+from workbench.evaluation.result import Result
+from workbench.evaluation.run import Run
 from workbench.items import cell_text, rows_of
 
 MOST_ROWS, MOST_RUNS, CELL_CHARACTERS = 2000, 12, 2000

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,94 +16,61 @@ from numpy.typing import NDArray
 from workbench import _html
 from workbench.datasets.readers.cells import whole_characters
 from workbench.errors import ModelError, SetupError, Stopped
-from workbench.evaluation import identity, metrics, provenance, spreadsheets, stats, stored, units
-from workbench.items import Item, cell_text, item_numbers, rows_of
+from workbench.evaluation import (
+    breakdowns,
+    identity,
+    metrics,
+    provenance,
+    remarks,
+    spreadsheets,
+    stats,
+    stored,
+    tallies,
+    units,
+)
+from workbench.evaluation.result import UNJUDGED, Result, judge_by_all
+from workbench.items import Row, cell_text, item_numbers, rows_of, value_text
 from workbench.models.calls import Call
 from workbench.models.costs import Cost
 from workbench.solvers import Answer
-from workbench.solvers.base import cause_of, is_lasting
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-COLUMNS = ("answer", "score", "status", "tokens", "seconds", "error")
-STORED = ("name", "metric", "metric_stamp", "solver", "stopped", "fields")
-UNJUDGED = "The metric's own call failed. "
+STORED = ("name", "metric", "metric_stamp", "solver", "stopped", "fields", "named")
 
 
-@dataclass(frozen=True)
-class Result:
-    """One row's outcome. `answer` is None if it is `unfinished`, and `score` if there is nothing to judge."""
+class Named(NamedTuple):
+    """One of a run's several metrics: what the user called it, what it is, and its stamp."""
 
-    answer: Answer | None = None
-    status: str = "unfinished"
-    score: float | None = None
-    seconds: float = 0.0
-
-    @property
-    def error(self) -> str | None:
-        return self.answer.error if self.answer else None
-
-    @property
-    def outcome(self) -> str:
-        """`right`, `partly right` or `wrong`; `answered` if it has no score; or the status of no answer."""
-        if self.status != "ok":
-            return self.status
-        if self.score is None:
-            return "answered"
-        return "right" if self.score >= 1 else "partly right" if self.score > 0 else "wrong"
-
-    @property
-    def said(self) -> str:
-        """The answer as text or, where there is none, what came instead."""
-        if (answer := self.answer) is None:
-            return ""
-        if answer.status == "ok":
-            return cell_text(answer.value)
-        return answer.error or (answer.calls[-1].reply_text if answer.calls else "")
-
-    @property
-    def mendable(self) -> bool:
-        """Whether it failed in a way that running again may mend, as in an outage."""
-        return self.status == "failed" and not (self.answer and self.answer.lasting)
+    title: str
+    metric: str
+    stamp: str
 
 
-def judge(answer: Answer, row: Item, metric: metrics.Metric | None, seconds: float) -> Result:
-    if answer.status == "ok" and (answer.error or "").startswith(UNJUDGED):
-        answer = replace(answer, error=None, lasting=False)
-    if metric is None or (metric in metrics.METRICS.values() and not cell_text(row["target"]).strip()):
-        return Result(answer, answer.status, None, seconds)
-    if answer.status != "ok":
-        return Result(answer, answer.status, 0.0, seconds)
-    try:
-        score = metric(answer, row)
-    except SetupError:
-        raise
-    except Exception as error:  # the answer is kept, so that it can be scored again
-        kept = replace(answer, error=UNJUDGED + cause_of(error), lasting=is_lasting(error))
-        return Result(kept, "failed", 0.0, seconds)
-    if not isinstance(score, Real | np.bool_) or math.isinf(score):
-        raise SetupError(f"The metric gave {score!r:.60}. Make it return a finite number, True or False.")
-    return (
-        Result(answer, "unparsed", 0.0, seconds)
-        if math.isnan(score)
-        else Result(answer, "ok", float(score), seconds)
-    )
-
-
-def _cut_note(answer: Answer) -> str:
-    cut = (call for call in answer.calls if call.completion and call.completion.finish_reason == "length")
-    if any(call.completion and call.completion.ended_in_thought for call in answer.calls):
-        return "Cut short in a thought, so not answered. Raise reasoning_tokens."
-    limit = next((f"={call.parameters['max_tokens']}" for call in cut), "")
-    return f"Cut short, so not answered. Raise max_tokens{limit}."
+@contextmanager
+def scoring(choice: metrics.Choice | None) -> Iterator[tuple[dict[str, metrics.Metric], dict[str, Any]]]:
+    """For a block that scores: the functions by title, and the fields by which a `Run` knows them."""
+    chosen = metrics.resolve_all(choice)
+    with ExitStack() as stack:
+        named = tuple(
+            Named(title, name, stack.enter_context(identity.stamped(function)))
+            for title, (name, function) in chosen.items()
+        )
+        _, metric, stamp = named[0] if named else (None, None, "")
+        about = {
+            "metric": metric,
+            "metric_stamp": stamp,
+            "named": named if isinstance(choice, Mapping) else (),
+        }
+        yield {title: function for title, (_, function) in chosen.items()}, about
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """`results[i]` belongs to row `i` of `examples`. `stopped` says why a run ended early.
 
-    Items that are `unparsed`, `truncated` or `failed` count as wrong. `unfinished` ones are not counted.
+    Items that are `unparsed`, `truncated`, `abstained` or `failed` are wrong. `unfinished` ones do not count.
     Rows that agree in `fields` are copies of one item. `metric_stamp` tells apart metrics of one name.
     """
 
@@ -115,6 +83,7 @@ class Run:
     _cause: BaseException | None = None
     fields: tuple[str, ...] = ("input",)
     metric_stamp: str | None = ""
+    named: tuple[Named, ...] = ()
 
     def __len__(self) -> int:
         return len(self.results)
@@ -162,11 +131,15 @@ class Run:
     @property
     def score(self) -> float:
         """The mean over different items, each with the mean of its copies. It is NaN if none has a score."""
+        if self.items and (measure := tallies.WHOLE_RUN.get(self.metric)):
+            return tallies.score(self.label_tallies, measure)
         return float(self._item_scores.mean()) if self.items else math.nan
 
     @cached_property
     def interval(self) -> stats.Interval:
         """The 95% interval of `score`."""
+        if self.items and (measure := tallies.WHOLE_RUN.get(self.metric)):
+            return tallies.interval(self.label_tallies, measure)
         return units.interval(self._scores, self._numbers[self._scored])
 
     @property
@@ -184,7 +157,7 @@ class Run:
             else result.status
             for result in self.results
         )
-        order = ("right", "wrong", "ok", "unparsed", "truncated", "failed", "unfinished")
+        order = ("right", "wrong", "ok", "abstained", "unparsed", "truncated", "failed", "unfinished")
         return {outcome: found[outcome] for outcome in order if found[outcome]}
 
     @property
@@ -196,6 +169,12 @@ class Run:
         live = Counter(provenance.request_of(call) for call in calls if call.source == "live")
         paid = (call for key, call in distinct.items() for _ in range(max(1, live[key])))
         return sum((Cost(1, call.tokens, call.usd) for call in paid), Cost())
+
+    @property
+    def seconds(self) -> float:
+        """The mean time of an item's calls, when they were first made."""
+        times = [result.seconds for result in self.results if result.answer]
+        return sum(times) / len(times) if times else math.nan
 
     @property
     def recorded(self) -> bool:
@@ -215,103 +194,137 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """What a reader should know: why it stopped, how labels were read, what was dropped or failed."""
-        answers = [answer for answer in self.answers if answer]
-        remarks: Counter[str] = Counter()
-        for answer in answers:
-            remarks.update([f"Classified by {answer.method}."] if answer.method else [])
-            remarks.update(["Recorded replies."] if answer.recorded else [])
-            remarks.update(answer.notes)
-            remarks.update([f"Failed: {answer.error}"] if answer.error else [])
-        remarks.update(self._cut)
-        if self.metric and (blank := sum(bool(row.answer) and row.score is None for row in self.results)):
-            remarks["No target, so not scored."] = blank
         return [
             *([self.stopped] if self.stopped else []),
             *self._leaks,
             *units.copy_notes(self.examples, self.fields),
-            *self._counted(remarks),
+            *remarks.on_rows(self.results, is_scored=bool(self.metric)),
             *provenance.stored_notes(self.calls),
         ]
 
     @property
     def cautions(self) -> list[str]:
         """The notes that bear on any comparison too: a field that shows the answer, and replies cut short."""
-        return [*self._leaks, *self._counted(self._cut)]
-
-    def _counted(self, remarks: Counter[str]) -> list[str]:
-        return [f"{remark} ({count:,} of {len(self):,} items)" for remark, count in remarks.most_common()]
+        return [*self._leaks, *remarks.on_cuts(self.results)]
 
     @property
     def _leaks(self) -> list[str]:
         return units.leak_notes(self.examples, self.fields) if self.fields[1:] or self.calls else []
 
     @property
-    def _cut(self) -> Counter[str]:
-        return Counter(
-            _cut_note(answer) for answer in self.answers if answer and answer.status == "truncated"
-        )
-
-    @property
     def table(self) -> pd.DataFrame:
-        """The examples, each with its `answer`, `score`, `status`, `tokens`, `seconds` and `error`."""
-        table = self.examples.rename(columns={name: f"{name} (data)" for name in COLUMNS})
-        answers = [answer or Answer() for answer in self.answers]
-        return table.assign(
-            answer=pd.Series([answer.value for answer in answers], table.index, dtype=object),
-            score=np.array([result.score for result in self.results], dtype=float),
-            status=[result.status for result in self.results],
-            tokens=[answer.tokens for answer in answers],
-            seconds=[round(result.seconds, 3) for result in self.results],
-            error=[whole_characters(answer.error or "") for answer in answers],
-        )
+        """The examples, each with its `answer`, `score`, `status`, `tokens`, `seconds` and `error`.
 
-    def rescore(self, metric: str | metrics.Metric) -> "Run":
-        """The same answers under another metric. Only a metric that calls a model makes any call."""
-        name, function = metrics.resolve(metric)
-        if function in metrics.METRICS.values():
-            self._need_targets()
-        with identity.stamped(function) as stamp:
+        Any `reason` follows, and then the score and reason of each further metric.
+        """
+        added = self._columns()
+        return self.examples.rename(columns={name: f"{name} (data)" for name in added}).assign(**added)
+
+    def _columns(self) -> dict[str, Any]:
+        answers = [answer or Answer() for answer in self.answers]
+        columns = {
+            "answer": pd.Series([answer.value for answer in answers], self.examples.index, dtype=object),
+            "score": np.array([result.score for result in self.results], dtype=float),
+            "status": [result.status for result in self.results],
+            "tokens": [answer.tokens for answer in answers],
+            "seconds": [round(result.seconds, 3) for result in self.results],
+            "error": [whole_characters(answer.error or "") for answer in answers],
+        }
+        if any(reasons := [whole_characters(result.reason) for result in self.results]):
+            columns["reason"] = reasons
+        for title, _, _ in self.named[1:]:
+            further = self.under(title)._columns()
+            columns |= {f"{name} ({title})": further[name] for name in ("score", "reason") if name in further}
+        return columns
+
+    def rescore(self, metric: metrics.Choice) -> "Run":
+        """The same answers under another metric, or several. Only one that calls a model makes any call."""
+        with scoring(metric) as (functions, about):
+            if any(map(metrics.reads_target, functions.values())):
+                self._need_targets()
             results = tuple(
-                judge(result.answer, row, function, result.seconds) if result.answer else result
+                judge_by_all(result.answer, row, functions, result.seconds) if result.answer else result
                 for result, row in zip(self.results, rows_of(self.examples), strict=True)
             )
-        return replace(self, results=results, metric=name, metric_stamp=stamp)
+        return replace(self, results=results, **about)
+
+    @property
+    def titles(self) -> list[str]:
+        """The names of its metrics. `score` is that of the first."""
+        return [each.title for each in self.named] or list(filter(None, [self.metric]))
+
+    def under(self, title: str) -> "Run":
+        """This run by one of its metrics alone."""
+        if title not in self.titles:
+            raise SetupError(
+                f"{self.name} has no metric {title!r}. It has: {', '.join(self.titles) or 'none'}."
+            )
+        if title == self.titles[0]:
+            return replace(self, results=tuple(replace(row, others={}) for row in self.results), named=())
+        _, metric, stamp = self.named[self.titles.index(title)]
+        results = tuple(result.under(title) for result in self.results)
+        return replace(self, results=results, metric=metric, metric_stamp=stamp, named=())
+
+    def take(self, positions: Sequence[int]) -> "Run":
+        """The run of these rows alone."""
+        results = tuple(self.results[position] for position in positions)
+        return replace(self, examples=self.examples.iloc[list(positions)], results=results)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each metric, with its score and 95% interval."""
+        return _scores_of({title: self.under(title) for title in self.titles}, "metric").drop(columns="items")
+
+    def by(self, column: str) -> pd.DataFrame:
+        """The score and 95% interval for each value of `column`."""
+        groups = breakdowns.groups(self.examples, column)
+        return _scores_of({value: self.take(positions) for value, positions in groups.items()}, column)
 
     def _need_targets(self) -> None:
         if "target" not in self.examples:
             raise SetupError("This run's examples have no target column. Evaluate a table that has one.")
 
+    def _judged(self) -> tuple[list[Row], list[Result], list[int]]:
+        """The rows that have a score, with their results and their items' numbers."""
+        self._need_targets()
+        results = [self.results[position] for position in self._scored]
+        return rows_of(self.examples.iloc[self._scored]), results, self._numbers[self._scored].tolist()
+
+    @cached_property
+    def label_tallies(self) -> list[tallies.Tally]:
+        rows, results, numbers = self._judged()
+        return tallies.by_item(breakdowns.label_tallies(rows, results, self.metric), numbers)
+
+    @cached_property
+    def field_tallies(self) -> list[tallies.Tally]:
+        rows, results, numbers = self._judged()
+        return tallies.by_item(breakdowns.field_tallies(rows, results), numbers)
+
+    def per_label(self) -> pd.DataFrame:
+        """Precision and recall, with their 95% intervals, and F1, for each label or tag."""
+        return breakdowns.rates(self.label_tallies, "label")
+
+    def per_field(self) -> pd.DataFrame:
+        """The same for each field of a record. A nested one is named as `address.town`."""
+        return breakdowns.rates(self.field_tallies, "field")
+
+    def coverage(self) -> pd.DataFrame:
+        """For each `threshold` of `classify`, the share of items answered, and the accuracy on those."""
+        return breakdowns.coverage(*self._judged())
+
+    def plot_coverage(self) -> "Figure":
+        from workbench.plots import lines
+
+        return lines.coverage(self.coverage()).marked(self.recorded)
+
     def confusion_rows(self) -> dict[tuple[str, str], list[int]]:
         """The positions of the rows with each target and answer."""
         self._need_targets()
-        spelling: dict[str, str] = {}
-
-        def spelt(value: Any) -> str:
-            return spelling.setdefault(metrics.label_key(value), metrics.label_text(value))
-
-        targets = [spelt(target) for target in self.examples["target"]]
-        cells: dict[tuple[str, str], list[int]] = {}
-        for position, (target, result) in enumerate(zip(targets, self.results, strict=True)):
-            if result.answer and target:
-                given = spelt(result.answer.value) if result.status == "ok" else f"({result.status})"
-                cells.setdefault((target, given), []).append(position)
-        return cells
+        return breakdowns.confusion_rows(self.examples["target"], self.results)
 
     def confusion(self) -> pd.DataFrame:
         """Counts of each target (rows) by answer (columns). Items with no answer are under their status."""
-        pairs = Counter({cell: len(positions) for cell, positions in self.confusion_rows().items()})
-        rows = sorted({target for target, _ in pairs})
-        columns = rows + sorted({given for _, given in pairs} - set(rows))
-        if len(columns) > 1000:
-            raise SetupError(
-                f"This run has {len(columns):,} different answers. A confusion matrix is for labels."
-            )
-        counts = [[pairs[target, given] for given in columns] for target in rows]
-        return pd.DataFrame(
-            counts,
-            pd.Index(rows, dtype="object", name="target"),
-            pd.Index(columns, dtype="object", name="answer"),
-        )
+        return breakdowns.confusion(self.confusion_rows())
 
     def plot_confusion(self) -> "Figure":
         """`confusion` as a figure. Hovering over a cell shows its items."""
@@ -329,7 +342,7 @@ class Run:
 
     def export(self, path: str | Path) -> Path:
         """Write your own columns, then the results, as .csv or .xlsx. No cell will run as a formula."""
-        return spreadsheets.export(self.examples, self.table[list(COLUMNS)], Path(path))
+        return spreadsheets.export(self.examples, self.table[list(self._columns())], Path(path))
 
     def format(self, value: float, signed: bool = False) -> str:
         """A score or a difference of scores: in points for right-or-wrong metrics, else as it is."""
@@ -340,7 +353,7 @@ class Run:
 
     @property
     def in_percent(self) -> bool:
-        return self.metric not in ("f1", "json") and stats.is_binary(self._scores)
+        return self.metric not in metrics.GRADED and stats.is_binary(self._scores)
 
     @property
     def summary(self) -> str:
@@ -359,22 +372,28 @@ class Run:
         return f"Run({self.name}: {self.summary}; {self.tally}{recorded})"
 
     def _repr_html_(self) -> str:
-        first = replace(self, examples=self.examples.head(10), results=self.results[:10]).table
+        first = self.take(range(min(10, len(self)))).table
         shown = first[[name for name in ("input", "target", "answer", "score", "status") if name in first]]
-        cells = ([f"{cell_text(cell):.200}" for cell in row.values()] for row in rows_of(shown.round(3)))
+        cells = ([f"{value_text(cell):.200}" for cell in row.values()] for row in rows_of(shown.round(3)))
         return _html.card(
             _html.headline(f"{self.name}: {self.summary}"),
-            _html.line(f"{self.tally} · metric: {self.metric or 'none'} · {self.cost}"),
+            _html.line(f"{self.tally} · metric: {', '.join(self.titles[:1]) or 'none'} · {self.cost}"),
+            *(_html.line(f"{title}: {self.under(title).summary}") for title in self.titles[1:]),
             *map(_html.quiet, self.notes[:6]),
             _html.folded(f"First {len(shown)} rows (all are in .table)", _html.table(shown.columns, cells)),
         )
 
 
+def _scores_of(runs: Mapping[str, Run], what: str) -> pd.DataFrame:
+    rows = [(run.items, run.score, *run.interval) for run in runs.values()]
+    return pd.DataFrame(rows, pd.Index(list(runs), name=what), ["items", "score", "low", "high"])
+
+
 def load_run(path: str | Path) -> Run:
     """Read what `Run.save` wrote."""
     fields, results = stored.load(Path(path))
-    run = Run(results=tuple(Result(**result) for result in results), **fields)
+    run = Run(results=results, **fields)
     if "fields" in fields:
-        return replace(run, fields=tuple(run.fields))
+        return replace(run, fields=tuple(run.fields), named=tuple(Named(*each) for each in run.named))
     # Formats 1 and 2 say neither which columns were shown nor which function the metric was.
     return replace(run, fields=units.fields_shown(run.examples, run.answers), metric_stamp=None)

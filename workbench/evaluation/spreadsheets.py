@@ -14,7 +14,7 @@ from workbench._storage import overwriting
 from workbench._storage.files import writing
 from workbench.datasets import provenance
 from workbench.errors import SetupError
-from workbench.items import cell_text
+from workbench.items import value_text
 
 XLSX_CELL, XLSX_COLUMNS, XLSX_ROWS = 32_767, 16_384, 1_048_576
 EXACT_BELOW = 10**15
@@ -74,7 +74,7 @@ def _cell(value: Any) -> str | float:
         return value
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
-    return cell_text(value).encode(errors="replace").decode()
+    return value_text(value).encode(errors="replace").decode()
 
 
 def _defused(cell: Any) -> Any:

@@ -30,7 +30,7 @@ def entropy(probs: Iterable[float]) -> float:
     return -math.fsum(p * math.log(p) for p in probs if p > 0) + 0.0
 
 
-def wilson(right: float, count: int) -> Interval:
+def wilson(right: float, count: float) -> Interval:
     """The score interval for a proportion. Unlike the usual ±, it holds up near 0 and 1.
 
     `right` is a fraction where an item's copies disagree, which scipy's interval does not take.

@@ -12,6 +12,7 @@ import pandas as pd
 from workbench._storage.files import replacing, writing
 from workbench._storage.formats import Format
 from workbench.datasets import provenance
+from workbench.evaluation.result import Mark, Result
 from workbench.evidence import Evidence, Step
 from workbench.models.calls import Call
 from workbench.solvers import Answer
@@ -83,8 +84,13 @@ def load_table(path: Path) -> pd.DataFrame:
         return _table(json.loads(path.read_bytes()))
 
 
-def load(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """The fields of a run, and those of each of its results."""
+def _result(stored: dict[str, Any]) -> Result:
+    others = {title: Mark(*mark) for title, mark in stored.get("others", {}).items()}
+    return Result(**stored | {"answer": stored["answer"] and _answer(stored["answer"]), "others": others})
+
+
+def load(path: Path) -> tuple[dict[str, Any], tuple[Result, ...]]:
+    """The fields of a run, and its results."""
     with RUN.opened(path) as stored:
-        results = [row | {"answer": row["answer"] and _answer(row["answer"])} for row in stored["results"]]
+        results = tuple(map(_result, stored["results"]))
         return stored["run"] | {"examples": _table(stored["examples"])}, results

@@ -10,8 +10,8 @@ import pandas as pd
 from workbench.errors import BudgetSpent, DownloadNeeded, ModelError, SetupError, Stopped
 from workbench.evaluation import metrics
 from workbench.evaluation.failures import AllFailed
-from workbench.evaluation.run import Result, judge
-from workbench.items import Item, Row, cell_text, require_columns, rows_of
+from workbench.evaluation.result import Result, judge
+from workbench.items import Item, Row, cell_text, require_columns, rows_of, with_input
 from workbench.models import scope
 from workbench.solvers import Answer
 
@@ -33,14 +33,14 @@ def checked_rows(
     examples: pd.DataFrame, what: str, metric: str | metrics.Metric, least: int = 1
 ) -> tuple[list[Row], metrics.Metric]:
     """The rows that have a target, and the metric. An unreadable target is refused before any call."""
-    require_columns(examples, what, "input", "target")
-    rows = [row for row in rows_of(examples) if cell_text(row["target"]).strip()]
+    require_columns(examples := with_input(examples, what), what, "target")
     function = metrics.resolve(metric)[1]
+    rows = [row for row in rows_of(examples) if function is metrics.tags or cell_text(row["target"]).strip()]
     if len(rows) < least:
         raise SetupError(
             f"Only {len(rows)} of the {what} can be used, and this needs {least}. Add rows with targets."
         )
-    if function in metrics.METRICS.values():
+    if metrics.reads_target(function):
         for row in rows:
             score_of(Answer(""), row, function)
     return rows, function

@@ -1,7 +1,7 @@
 """Scores and verdicts as HTML, for a notebook, a panel and a report alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import pandas as pd
@@ -36,6 +36,8 @@ class Pair(Protocol):
     def flipped(self) -> pd.DataFrame: ...
     @property
     def notes(self) -> tuple[str, ...]: ...
+    @property
+    def others(self) -> Mapping[str, "Pair"]: ...
 
 
 def p_text(value: float) -> str:
@@ -50,12 +52,36 @@ def comparison(runs: Sequence[Run], pairs: Sequence[Pair]) -> str:
         changes = [["", _html.quiet("baseline")], *map(_change, pairs)]
         rows = [row + change for row, change in zip(rows, changes, strict=True)]
         told = [pair for pair in pairs if pair.outcome == "withheld"]
-    rows = [[*row, _html.quiet(f"{run.tally}\n{run.cost}")] for row, run in zip(rows, runs, strict=True)]
+    rows = [[*row, _html.quiet(f"{run.tally}\n{spent(run)}")] for row, run in zip(rows, runs, strict=True)]
     notes = list(dict.fromkeys(note for pair in pairs for note in pair.notes))
     if recorded := [run.name for run in runs if run.recorded]:
         notes.append(f"With recorded replies: {', '.join(recorded)}.")
     table = _html.table([*header, "Items and cost"], rows)
-    return _html.div("stack", *map(_verdict, told), table, *map(_html.quiet, notes))
+    return _html.div("stack", *map(_verdict, told), table, _others(runs, pairs), *map(_html.quiet, notes))
+
+
+def spent(run: Run) -> str:
+    return (
+        f"{run.cost} · {run.seconds:.2g} s an item" if run.calls and run.seconds >= 0.005 else str(run.cost)
+    )
+
+
+def _others(runs: Sequence[Run], pairs: Sequence[Pair]) -> str:
+    """A row for each further metric: every run's score, and its verdict against the first."""
+
+    def cell(run: Run, title: str, others: Mapping[str, Pair]) -> str:
+        if title not in run.titles:
+            return ""
+        alone = run.under(title)
+        score = _html.say("share", alone.format(alone.score))
+        return _html.div("beside", score, *(_change(others[title]) if title in others else ()))
+
+    verdicts = [{}, *(pair.others for pair in pairs)] if pairs else [{}] * len(runs)
+    rows = [
+        [title, *(cell(run, title, others) for run, others in zip(runs, verdicts, strict=True))]
+        for title in dict.fromkeys(title for run in runs for title in run.titles[1:])
+    ]
+    return _html.table(["Also checked", *(run.name for run in runs)], rows) if rows else ""
 
 
 def _change(pair: Pair) -> list[str]:

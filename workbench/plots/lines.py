@@ -1,4 +1,4 @@
-"""Curves: what votes buy, and how a loss falls."""
+"""Curves: what votes buy, what abstaining buys, and how a loss falls."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,9 @@ from workbench.items import Row, rows_of
 from workbench.plots.chart import BLUE, COLOURS, DASHES, Chart, chart
 from workbench.plots.words import clipped, hover, plain, some
 
+BAND = {"fill": "toself", "fillcolor": "rgba(0,114,178,0.15)", "mode": "none", "hoverinfo": "skip"}
 POINTS = 400
-"""The most on a curve of losses. Beyond that, each is the mean of some steps."""
+"""The most on a curve. Beyond that, each loss is the mean of some steps."""
 
 
 def whole_ticks(most: float) -> dict[str, float]:
@@ -31,8 +32,7 @@ def votes(curve: pd.DataFrame) -> Chart:
     low, score, high = ((100 * curve[name]).tolist() for name in ("low", "score", "high"))
     for axis, column in (("x", "samples"), ("x2", "tokens")):
         across = curve[column].tolist()
-        band = {"fill": "toself", "fillcolor": "rgba(0,114,178,0.15)", "mode": "none", "hoverinfo": "skip"}
-        figure.add_scatter(x=across + across[::-1], y=low + high[::-1], xaxis=axis, **band)
+        figure.add_scatter(x=across + across[::-1], y=low + high[::-1], xaxis=axis, **BAND)
         figure.add_scatter(
             x=across,
             y=score,
@@ -54,6 +54,40 @@ def _vote_hover(point: Row) -> str:
         f"The vote of {point['samples']}: {point['score']:.1%} ({point['low']:.1%} to {point['high']:.1%})",
         f"{point['tokens']:,.0f} tokens an item",
         some(missed, 4, "Missed"),
+    )
+
+
+def coverage(curve: pd.DataFrame) -> Chart:
+    """`Run.coverage`. A point's `customdata` is its threshold."""
+    figure = chart(
+        "accuracy against the share of items answered",
+        310,
+        showlegend=False,
+        xaxis={"title": "Items answered (%), the surest first", "range": (0, 102)},
+        yaxis={"title": "Accuracy on those (%)", "range": (0, 103)},
+    )
+    curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, POINTS).round().astype(int))]
+    across, low, score, high = (
+        (100 * curve[name]).tolist() for name in ("coverage", "low", "accuracy", "high")
+    )
+    figure.add_scatter(x=across + across[::-1], y=low + high[::-1], **BAND)
+    figure.add_scatter(
+        x=across,
+        y=score,
+        mode="lines+markers",
+        line={"color": BLUE, "width": 2.5},
+        marker={"size": 7 if len(curve) <= 50 else 3},
+        hovertext=list(map(_coverage_hover, rows_of(curve))),
+        hoverinfo="text",
+        customdata=curve["threshold"].tolist(),
+    )
+    return figure
+
+
+def _coverage_hover(point: Row) -> str:
+    return hover(
+        f"Threshold {point['threshold']:.4f}: {point['coverage']:.0%} answered",
+        f"{point['accuracy']:.1%} right (95% interval {point['low']:.1%} to {point['high']:.1%})",
     )
 
 

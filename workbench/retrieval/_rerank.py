@@ -22,11 +22,11 @@ from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.evidence import Candidate, Evidence, Passage
+from workbench.fields import fill
 from workbench.items import Item, Row
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Prompt, Request
-from workbench.fields import fill
 from workbench.retrieval import _rerank_factors
 from workbench.retrieval._open_book import (
     DEMOS,

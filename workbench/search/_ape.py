@@ -14,10 +14,10 @@ from workbench._progress import Progress, reporting
 from workbench.errors import SetupError
 from workbench.evaluation import Run, compare, evaluate, metrics
 from workbench.evaluation.trials import checked_rows, score_of, until_stopped
+from workbench.fields import literal
 from workbench.items import Row, fingerprint
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.fields import literal
 from workbench.search import _proposals
 from workbench.search._bandit import Bandit
 from workbench.search._leaderboard import Leaderboard

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from workbench.answers.phrases import extract_phrase, leads_in, undecorated
+from workbench.fields import fill
 from workbench.items import Row, fingerprint
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.prompts import Prompt, continued
-from workbench.fields import fill
 from workbench.solvers.turns import REPLY_TOKENS
 
 PROPOSAL = (

@@ -132,7 +132,9 @@ class Chooser(Classifier):
 
     def _among(self, row: Item) -> Classifier:
         if self.options not in row:
-            raise SetupError(f"No column {self.options!r}. There are: {', '.join(row)}. Name one as options=.")
+            raise SetupError(
+                f"No column {self.options!r}. There are: {', '.join(row)}. Name one as options=."
+            )
         offered = options_in(row[self.options])
         if len(names := tuple({folded(name): str(name) for name in offered}.values())) < 2:
             raise SetupError(
@@ -232,7 +234,9 @@ def classify(
     settings = method, max_tokens, bool(calibrate), float(threshold)
     if labels is None:
         check("options", options, isinstance(options, str), "the name of a column")
-        solver: Classifier = Chooser(model, _showing(prompt, str(options)), demos, (), *settings, str(options))
+        solver: Classifier = Chooser(
+            model, _showing(prompt, str(options)), demos, (), *settings, str(options)
+        )
     else:
         names = checked_labels(labels, "classify")
         solver = Classifier(model, described(prompt, labels), demos, names, *settings)

@@ -7,15 +7,14 @@ from typing import Any
 
 from workbench._arguments import check_count
 from workbench.answers.records import record_in
-from workbench.demos import Demos, demonstrations
+from workbench.demos import Demos
 from workbench.errors import SetupError
 from workbench.fields import literal
-from workbench.items import Item, Row, cell_text, value_text
 from workbench.models import schemas
 from workbench.models.base import JSON_TOKENS, Model
 from workbench.models.schemas import Schema
-from workbench.prompts import Prompt, Request
-from workbench.solvers.base import Answer, Prompted, checked_prompt
+from workbench.prompts import Prompt
+from workbench.solvers.base import checked_prompt
 from workbench.solvers.structured import Structured
 
 PROMPT = Prompt(

@@ -82,7 +82,12 @@ def tag(
         lines = [prompt.instruction, "" if listed else literal(f"The tags: {', '.join(names)}."), REQUEST]
         prompt = prompt.edit(instruction="\n".join(filter(None, lines)))
     chosen = {"type": "array", "items": {"type": "string", "enum": list(names)}, "maxItems": len(names)}
-    schema = {"type": "object", "properties": {"tags": chosen}, "required": ["tags"], "additionalProperties": False}
+    schema = {
+        "type": "object",
+        "properties": {"tags": chosen},
+        "required": ["tags"],
+        "additionalProperties": False,
+    }
     solver = Tagger(model, prompt, demos, schema, check_count("max_tokens", max_tokens), names)
     solver.check_demos()
     return solver

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench.answers.labels import bare_label, extract_label
+from workbench.fields import literal
 from workbench.items import Row, cell_text
 from workbench.models.base import Model
 from workbench.models.calls import Completion, Text
 from workbench.prompts import Prompt
-from workbench.fields import literal
 from workbench.solvers.base import Answer
 from workbench.solvers.turns import follow_up, is_turn, no_answer
 from workbench.thoughts import split_thought

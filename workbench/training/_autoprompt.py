@@ -20,11 +20,11 @@ from workbench import _html
 from workbench._arguments import check_count, invalid
 from workbench._progress import Progress
 from workbench.errors import SetupError
+from workbench.fields import literal
 from workbench.items import Item, Row, cell_text, require_columns, rows_of
 from workbench.models import LocalModel, Model, cache, scope
 from workbench.models.local.files import importing
 from workbench.prompts import Prompt
-from workbench.fields import literal
 from workbench.solvers import Answer, classify
 from workbench.solvers.base import checked_prompt
 from workbench.solvers.classify import Classifier

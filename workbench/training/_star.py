@@ -17,9 +17,9 @@ from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.trials import checked_rows, score_of
+from workbench.fields import fill
 from workbench.items import Item, Row, as_item, cell_text, fingerprint, require_columns, rows_of
 from workbench.prompts import continued
-from workbench.fields import fill
 from workbench.reasoning._cot import Reasoner
 from workbench.reasoning._self_consistency import Verifier, groups, self_consistency, spelt
 from workbench.solvers.base import Answer

@@ -4,11 +4,12 @@ from workbench.tuning._tune import starting_point, tune
 from workbench.tuning.adapters import label_words, reordered, worked
 from workbench.tuning.allowance import LEAST_CALLS, USUAL_CALLS, Allowance
 from workbench.tuning.code import Code, Given, source
-from workbench.tuning.recipe import Recipe, load_recipe
+from workbench.tuning.recipe import Recipe, load_recipe, save_recipe
 from workbench.tuning.requests import first_request
 from workbench.tuning.result import Tuned
 from workbench.tuning.settings import MAX_VOTES, ORDERS, Settings, choices
-from workbench.tuning.tasks import TASKS, Task, guess_task, labels_of
+from workbench.tuning.targets import labels_of, options_column
+from workbench.tuning.tasks import TASKS, Task, guess_task
 from workbench.tuning.techniques import TECHNIQUES, Technique
 
 __all__ = [
@@ -32,7 +33,9 @@ __all__ = [
     "label_words",
     "labels_of",
     "load_recipe",
+    "options_column",
     "reordered",
+    "save_recipe",
     "source",
     "starting_point",
     "tune",

@@ -7,14 +7,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from workbench._arguments import check_embedder
+from workbench._arguments import check_choice, check_embedder
 from workbench._progress import Progress, reporting
+from workbench.datasets.provenance import under_own_name
 from workbench.datasets.readers.cells import as_typed
 from workbench.errors import BudgetSpent, SetupError
 from workbench.evaluation import Run, metrics, units
+from workbench.evaluation.evaluate import checked_examples
 from workbench.evaluation.judge import RUBRIC
 from workbench.evaluation.trials import checked_rows, until_stopped
-from workbench.items import cell_text, rows_of
+from workbench.items import cell_text, rows_of, with_input
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed, embed
@@ -23,6 +25,7 @@ from workbench.search._proposals import unseen
 from workbench.selection._space import load_faiss
 from workbench.solvers import Solver, classify
 from workbench.solvers.base import checked_prompt
+from workbench.solvers.labels import checked_labels, described
 from workbench.tuning import final
 from workbench.tuning.adapters import label_words
 from workbench.tuning.allowance import TEST_SHARE, Allowance
@@ -32,7 +35,8 @@ from workbench.tuning.result import Tuned
 from workbench.tuning.search import Contest
 from workbench.tuning.settings import Settings, choices
 from workbench.tuning.splitting import Split, labelled, split
-from workbench.tuning.tasks import guess_task
+from workbench.tuning.targets import options_column, schema_text
+from workbench.tuning.tasks import TASKS, guess_task
 from workbench.tuning.techniques import DIRECT
 
 
@@ -42,14 +46,21 @@ def starting_point(
     prompt: Prompt | str | None = None,
     task: str | None = None,
     labels: Iterable[object] | None = None,
+    schema: object = None,
 ) -> Settings:
     """The user's prompt with no shots. Whatever is not given is worked out from the targets."""
     checked_prompt(model, Prompt(), None)
     targets = [metrics.label_text(as_typed(target)) for target in labelled(examples)["target"]]
-    kind = guess_task(targets, labels=labels is not None) if task is None else Settings(task, Prompt()).kind
+    options = options_column(examples) if labels is None else ""
+    if task is None:
+        task = guess_task(
+            targets, labels=labels is not None, schema=schema is not None, options=bool(options)
+        ).name
+    check_choice("task", task, TASKS)
+    kind = TASKS[task]
     names: Sequence[str] = ()
     if kind.labels:
-        names = classify(model, Prompt(), kind.labels(targets) if labels is None else labels).labels
+        names = checked_labels(kind.labels(targets) if labels is None else labels, "tune", 1 + kind.picks)
         known = set(map(metrics.label_key, names))
         if strays := [label for label in kind.labels(targets) if metrics.label_key(label) not in known]:
             raise SetupError(
@@ -59,7 +70,9 @@ def starting_point(
         prompt = kind.starting_prompt(names, targets, "context" in examples)
     prompt = checked_prompt(model, prompt, None)
     method = "chain" if "{rationale}" in prompt.template else DIRECT
-    return Settings(kind.name, prompt, tuple(names), reasoning=method)
+    shape = "" if not kind.schema else kind.schema(targets) if schema is None else schema_text(schema)
+    parts = {"schema": shape, "options": options * kind.options}
+    return Settings(kind.name, described(prompt, labels), tuple(names), reasoning=method).edit(**parts)
 
 
 def tune(
@@ -70,6 +83,7 @@ def tune(
     prompt: Prompt | str | None = None,
     task: str | None = None,
     labels: Iterable[object] | None = None,
+    schema: object = None,
     instructions: str | Sequence[str] = (),
     words: Mapping[str, str] | None = None,
     metric: str | metrics.Metric | None = None,
@@ -86,17 +100,22 @@ def tune(
 
     The caps cover the search and the test, and with none it makes up to 1,000 calls. `task` names a row
     of `tuning.TASKS`, such as `label` or `number`. Your `instructions` and label `words` are tried too.
+    For extraction, the `schema` is drafted from the targets unless you give one.
     `fixed` keeps to prompts that are the same for every item, and `embedder=False` does without embeddings.
     Stop returns the leader so far, untested. Running again resumes from the cache.
     """
-    yours = starting_point(model, examples, prompt, task, labels).edit(seed=seed, max_tokens=max_tokens)
+    yours = starting_point(model, examples, prompt, task, labels, schema).edit(
+        seed=seed, max_tokens=max_tokens
+    )
+    examples = under_own_name(with_input(examples, "examples"), yours.prompt.names)
     allowance = Allowance(max_calls, max_total_tokens, max_usd, model.cache)
-    metric_name, function = metrics.resolve(yours.kind.scorer(model, RUBRIC) if metric is None else metric)
+    metric = yours.kind.scorer(model, RUBRIC) if metric is None else metric
     if words:
         label_words(classify(model, yours.prompt, yours.labels), words)
     parts = split(yours.kind.scorable(examples), yours.prompt, allowance.calls, seed)
     for part in (parts.search, parts.test):
-        yours.prompt.render(checked_rows(part, "examples", function)[0][0])
+        yours.prompt.render(checked_rows(part, "examples", metric)[0][0])
+    checked_examples(yours.build(model, parts.pool), examples, None)
     leaks = units.leak_notes(examples, units.columns_named(examples, yours.prompt))
     for note in leaks:
         warnings.warn(note, stacklevel=2)
@@ -120,7 +139,7 @@ def tune(
             )
 
         contest = Contest(
-            model, space, parts.search, function, allowance, vectors, len(parts.test), on_board, on_call
+            model, space, parts.search, metric, allowance, vectors, len(parts.test), on_board, on_call
         )
         with until_stopped() as ending:
             try:
@@ -130,7 +149,7 @@ def tune(
                 if not contest.race.scores:
                     raise
             solvers, priced = _finalists(contest, vectors)
-            runs = final.final_runs(contest, solvers, priced, parts.test, metric_name)
+            runs = final.final_runs(contest, solvers, priced, parts.test)
     if not contest.race.scores:
         ending.raise_if_stopped()
     if contest.skipped:
@@ -161,7 +180,12 @@ def _finalists(contest: Contest, vectors: Embed | None) -> tuple[dict[str, Solve
         space.name(space.yours): space.yours.build(model, space.pool),
         final.RANDOM: final.random_prompts(random, model, space.pool),
     }
-    if winner.kind.picks and vectors and (alone := final.embeddings_alone(space.pool, vectors)):
+    if (
+        winner.kind.picks
+        and winner.labels
+        and vectors
+        and (alone := final.embeddings_alone(space.pool, vectors))
+    ):
         solvers[final.EMBEDDINGS] = alone
     ready, pool = contest.ready(winner)
     solvers[contest.leader] = Recipe.of(ready, model, pool, vectors).solver

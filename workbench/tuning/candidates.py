@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from workbench.prompts import Prompt
 from workbench.fields import literal
+from workbench.prompts import Prompt
 from workbench.tuning.settings import Choices, Settings, usable
 from workbench.tuning.techniques import DIRECT, TECHNIQUES, Technique, replying, techniques
 

@@ -50,10 +50,13 @@ class Given:
     demos: Name | None
     read: object
     solver: Code | None = None
+    threshold: float = 0.0
+    options: str = ""
 
     model = Name("model")
     prompt = Name("prompt")
     labels = Name("labels")
+    schema = Name("schema")
     pool = Name("pool")
     embedder = Name("embedder", shown=False)
     progress = Name("progress", shown=False)

@@ -1,6 +1,6 @@
 """A fixed prompt for use without workbench: chat messages, and code for the bare `openai` client."""
 
-import re
+import inspect
 import uuid
 from dataclasses import dataclass
 from typing import Any
@@ -9,24 +9,28 @@ import pandas as pd
 
 from workbench import _html
 from workbench.errors import SetupError
+from workbench.fields import is_name
 from workbench.models import OpenAIModel
 from workbench.models.base import Model
 from workbench.models.calls import Messages, Sampling
 from workbench.models.hosted.dialect import CAPS, Dialect
 from workbench.models.hosted.endpoint import OPENAI
+from workbench.tuning import readers
 from workbench.tuning.origins import Origin
 from workbench.tuning.requests import AnyServer, first_request
 from workbench.tuning.settings import Settings
-from workbench.tuning.techniques import DIRECT
 
 LOCAL_SERVER = "http://localhost:8000/v1"
-ARGUMENTS = ("model", "temperature", "stop", "logprobs", "top_logprobs", *CAPS)
+ARGUMENTS = ("model", "temperature", "stop", "logprobs", "top_logprobs", "response_format", *CAPS)
 """What the client takes by name. The rest of a request goes in `extra_body`."""
 
 
 @dataclass(frozen=True, repr=False)
 class Export:
-    """`messages` have each field's name in braces. `code` defines `ask`. Neither does what is `left_out`."""
+    """`messages` have each field's name in braces. `code` defines `ask`, which gives the solver's value.
+
+    Neither does what is `left_out`.
+    """
 
     messages: Messages
     code: str
@@ -45,14 +49,12 @@ class Export:
 
 
 def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
-    words = dict(zip(settings.words, settings.labels, strict=False))
     parts = {
         "Calibration, which needs every label's score.": settings.calibrate,
-        "Choosing the likeliest label. The reply is text, and may name none.": settings.picks,
-        f"Turning label words back into labels: {words!r}.": bool(words),
+        "Choosing the likeliest label. If the reply names none, ask gives None.": settings.picks,
+        "The threshold, which needs a probability.": bool(settings.threshold),
         f"The {settings.votes} votes. This asks once, at temperature 0.": settings.votes > 1,
         settings.method.left_out: bool(settings.method.left_out),
-        "Reading the number out of the reply.": settings.kind.numeric and settings.reasoning == DIRECT,
         f"The model. Serve it at {LOCAL_SERVER}, as vLLM does.": "base_url" not in origin,
         f"think={origin.get('think')}, which each server takes in its own way.": "think" in origin,
         f"What may hold a key: {origin.get('withheld')!r}.": "withheld" in origin,
@@ -68,9 +70,10 @@ def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model 
             f"With {settings.name}, each item gets its own examples, so there is no one prompt to export. "
             "Use the recipe, or tune again with fixed=True."
         )
+    if settings.options:
+        raise SetupError("Each row has its own options, so there is no one prompt to export. Use the recipe.")
     prompt, mark = settings.prompt, uuid.uuid4().hex
-    named = re.findall(r"(?<!\{)\{([^\W\d][\w -]*)\}", prompt.system + prompt.instruction)
-    fields = list(dict.fromkeys([*prompt.fields, *named]))
+    fields = list(dict.fromkeys([*prompt.fields, *filter(is_name, prompt.names)]))
     address = origin.get("base_url", LOCAL_SERVER)
     dialect = (
         model._dialect
@@ -97,11 +100,31 @@ def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model 
         ]
         lines.append(f"{{'role': {message['role']!r}, 'content': {' + '.join(terms) or repr('')}}},")
     left_out = _left_out(settings, origin)
-    return Export(messages, _snippet(address, "text" if alone else "item", lines, body, left_out), left_out)
+    code = _snippet(address, "text" if alone else "item", lines, body, left_out, *_reading(settings))
+    return Export(messages, code, left_out)
+
+
+def _reading(settings: Settings) -> tuple[list[str], str]:
+    """The functions that turn `text`, the reply, into the solver's value, and the expression that does so."""
+    if settings.method.working == "program":
+        return [], "text"
+    chained, reader = settings.method.working == "rationale", settings.kind.exported
+    expression = "stated(text)" if chained else "text"
+    if reader:
+        labels = dict(zip(settings.words or settings.labels, settings.labels, strict=True))
+        expression = f"{reader.__name__}({expression}{f', {labels!r}' if settings.kind.labels else ''})"
+    functions = [*[readers.stated] * chained, *filter(None, [reader])]
+    return [inspect.getsource(function) + "\n" for function in functions], expression
 
 
 def _snippet(
-    address: str, parameter: str, messages: list[str], body: dict[str, Any], left_out: tuple[str, ...]
+    address: str,
+    parameter: str,
+    messages: list[str],
+    body: dict[str, Any],
+    left_out: tuple[str, ...],
+    functions: list[str],
+    value: str,
 ) -> str:
     extra = {name: value for name, value in body.items() if name not in ARGUMENTS}
     options = {name: value for name, value in body.items() if name in ARGUMENTS}
@@ -113,12 +136,16 @@ def _snippet(
     lines = [
         "# Left out of this export:",
         *(f"# - {part}" for part in left_out),
+        *["import json"] * any("json." in function for function in functions),
         *["import os"] * bool(server),
+        *["import re"] * bool(functions),
+        *["from typing import Any"] * any("Any" in function for function in functions),
         "from openai import OpenAI",
         "",
         f"client = OpenAI({server})",
         "",
         "",
+        *functions,
         f"def ask({parameter}):",
         "    reply = client.chat.completions.create(",
         "        messages=[",
@@ -126,6 +153,9 @@ def _snippet(
         "        ],",
         *(f"        {name}={value!r}," for name, value in options.items()),
         "    )",
-        "    return reply.choices[0].message.content",
+        "    if reply.choices[0].finish_reason == 'length':  # a reply that was cut short is no answer",
+        "        return None",
+        "    text = (reply.choices[0].message.content or '').rpartition('</think>')[2].strip()",
+        f"    return {value}",
     ]
     return "\n".join(lines) + "\n"

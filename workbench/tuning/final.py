@@ -11,7 +11,7 @@ from workbench._progress import each
 from workbench.errors import BudgetSpent
 from workbench.evaluation import Comparison, Run, compare, identity, stats, units
 from workbench.evaluation.evaluate import seconds_of
-from workbench.evaluation.run import Result, judge
+from workbench.evaluation.result import Result, judge
 from workbench.items import Item, cell_text, fingerprint, rows_of
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed, embed
@@ -49,7 +49,7 @@ def embeddings_alone(pool: pd.DataFrame, embedder: Embed | None) -> Solver | Non
 
 
 def final_runs(
-    contest: Contest, solvers: Mapping[str, Solver], priced: list[Settings], test: pd.DataFrame, metric: str
+    contest: Contest, solvers: Mapping[str, Solver], priced: list[Settings], test: pd.DataFrame
 ) -> dict[str, Run]:
     """Every solver on as many of the first rows as the allowance pays for. No score bears on how many."""
     rows, results = rows_of(test), list[list[Result]]()
@@ -87,6 +87,7 @@ def final_runs(
             f"The budget pays for only {len(results)} test rows of the {LEAST_TEST} needed. Raise it."
         )
     fields = tuple(units.columns_named(test, contest.space.yours.prompt)) or ("input",)
+    metric = contest.metric_name
     with identity.stamped(contest.metric) as stamp:
         return {
             name: Run(test.head(len(results)), column, metric, name, name, fields=fields, metric_stamp=stamp)

@@ -15,21 +15,23 @@ from workbench._storage.files import writing
 from workbench._storage.formats import Format, decoded
 from workbench.answers import extract_number
 from workbench.datasets.examples import examples_of
+from workbench.datasets.provenance import under_own_name
 from workbench.datasets.readers.layouts import chat_column
 from workbench.datasets.tables import Source, read_named_table
 from workbench.errors import SetupError
 from workbench.evaluation import evaluate, spreadsheets
-from workbench.items import cell_text, require_columns, rows_of
+from workbench.items import cell_text, require_columns, rows_of, value_text, with_input
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed
 from workbench.solvers import Answer
 from workbench.tuning.export import Export, export
 from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
+from workbench.tuning.recognising import parts_of
 from workbench.tuning.settings import Settings
 from workbench.tuning.splitting import columns_shown
 
-RECIPE = Format("workbench recipe", 1, "a whole recipe", "Name a file that Recipe.save wrote.")
+RECIPE = Format("workbench recipe", 2, "a whole recipe", "Name a file that Recipe.save wrote.")
 MAX_BYTES = 200_000_000
 
 
@@ -48,10 +50,17 @@ class Recipe:
     @classmethod
     def of(cls, settings: Settings, model: Model, pool: pd.DataFrame, embedder: Embed | None = None) -> Self:
         """Examples that are the same for every item are picked now, and the rest of `pool` is left behind."""
+        pool = under_own_name(with_input(pool, "pool"), settings.prompt.names) if len(pool) else pool
         settings, kept = settings.settled(model, pool, embedder)
-        needed = ["input", "target", *columns_shown(pool, settings.prompt), settings.method.working]
+        needed = [
+            "input",
+            "target",
+            *columns_shown(pool, settings.prompt),
+            settings.method.working,
+            settings.options,
+        ]
         names = [name for name in dict.fromkeys(needed) if name in kept]
-        cells = [[cell_text(row[name]) for name in names] for row in rows_of(kept)]
+        cells = [[value_text(row[name]) for name in names] for row in rows_of(kept)]
         table = pd.DataFrame(cells, columns=names, dtype=object)
         embeds = settings.selection and settings.selection.embeds
         uses = origin_of(embedder or LocalEmbedder()) if embeds else None
@@ -91,7 +100,9 @@ class Recipe:
         if to is not None:
             spreadsheets.check_export(given, Path(to))
         ready = input is None and isinstance(table, pd.DataFrame) and "input" in table
-        examples = given if ready and not chat_column(text) else examples_of(text, name, input, False)
+        names = self.settings.prompt.names
+        column = False if input is None and "input" not in names and set(names) <= set(text) else input
+        examples = given if ready and not chat_column(text) else examples_of(text, name, column, False)
         made = self._labels(examples.drop(columns="target", errors="ignore"), progress)
         if to is not None:
             spreadsheets.export(given, made, Path(to))
@@ -183,6 +194,11 @@ def load_recipe(
     if base_url or api_key:
         model = revive(origin, "model", base_url, api_key)
     return Recipe(settings, pool, model.origin() if model else origin, embeds, evidence, model, embedder)
+
+
+def save_recipe(solver: object, path: str | Path) -> Path:
+    """Write a solver's prompt, settings, model and examples to a file that `load_recipe` reads."""
+    return Recipe.of(*parts_of(solver)).save(path)
 
 
 def _origin(stored: Any) -> Origin:

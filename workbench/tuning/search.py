@@ -9,14 +9,14 @@ import pandas as pd
 
 from workbench._progress import each
 from workbench.errors import ModelError, PromptTooLong, SetupError
-from workbench.evaluation import metrics
+from workbench.evaluation import metrics, tallies
 from workbench.evaluation.failures import FIRST, AllFailed
-from workbench.evaluation.run import judge
+from workbench.evaluation.result import judge
 from workbench.evaluation.trials import score_from
+from workbench.fields import literal
 from workbench.items import Item, Row, rows_of
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed
-from workbench.fields import literal
 from workbench.search import _proposals
 from workbench.search._elimination import Elimination
 from workbench.search._race import YOURS
@@ -26,6 +26,7 @@ from workbench.tuning.adapters import worked
 from workbench.tuning.allowance import TEST_SHARE, Allowance, Meter
 from workbench.tuning.candidates import Space, teachable
 from workbench.tuning.settings import Settings
+from workbench.tuning.standing import Standing, in_turn
 from workbench.tuning.techniques import DIRECT, TECHNIQUES
 
 BATCH = 4
@@ -46,17 +47,24 @@ class Contest:
         model: Model,
         space: Space,
         rows: pd.DataFrame,
-        metric: metrics.Metric,
+        metric: str | metrics.Metric,
         allowance: Allowance,
         embedder: Embed | None,
         test_rows: int,
         on_board: Callable[[pd.DataFrame], None] | None,
         on_call: Callable[[], None],
     ) -> None:
-        self.model, self.space, self.metric, self.allowance = model, space, metric, allowance
+        self.model, self.space, self.allowance = model, space, allowance
+        self.metric_name, self.metric = metrics.resolve(metric)
         self._embedder, self._test_rows, self._on_call = embedder, test_rows, on_call
+        raced, measure = rows_of(rows), tallies.WHOLE_RUN.get(self.metric_name)
+        self._standing = Standing(raced, measure) if measure else None
         self.race = Elimination(
-            rows_of(rows), self._judge, BATCH, lambda: on_board(self.board()) if on_board else None
+            in_turn(raced) if measure else raced,
+            self._judge,
+            BATCH,
+            lambda: on_board(self.board()) if on_board else None,
+            measure=self._standing,
         )
         self.entered: dict[str, Settings] = {}
         self.skipped: set[Settings] = set()
@@ -191,6 +199,8 @@ class Contest:
         result = judge(answer, row, self.metric, 0.0)
         self._causes.append(result.error)
         score = score_from(result)
+        if self._standing:
+            self._standing.record(name, row, result)
         picks = self.entered[name].picks and shares
         self._belief[name][id(row)] = shares.get(metrics.label_key(row["target"]), 0.0) if picks else score
         return score

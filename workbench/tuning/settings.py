@@ -1,10 +1,14 @@
 """A solver as plain data, which can be named, stored, built again and written out as code."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
 from functools import partial
 from inspect import isfunction
-from typing import Any, Self
+from numbers import Real
+from pprint import pformat
+from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -19,6 +23,7 @@ from workbench.reasoning import self_consistency
 from workbench.solvers import Answer, solve
 from workbench.tuning.adapters import label_words, reordered, worked
 from workbench.tuning.code import Code, Given, Name, source, value
+from workbench.tuning.targets import schema_in
 from workbench.tuning.tasks import TASKS, Task
 from workbench.tuning.techniques import DIRECT, FIXED, TECHNIQUES, Technique, techniques
 
@@ -35,7 +40,8 @@ class Settings:
     `task` names a row of `TASKS`, and `selector` and `reasoning` name rows of `TECHNIQUES`. `words[i]` is
     what the model reads and writes for `labels[i]`. With no shots, a chain opens with "Let's think step by
     step", and a program follows PAL's own examples. `max_tokens` does not apply to a label that is picked
-    directly. To change a field, use `edit`.
+    directly, and `threshold` only to that. `schema` is JSON text, and `options` the column in which each row
+    has its own labels. To change a field, use `edit`.
     """
 
     task: str
@@ -51,6 +57,9 @@ class Settings:
     reasoning: str = DIRECT
     votes: int = 1
     max_tokens: int = 256
+    threshold: float = 0.0
+    schema: str = ""
+    options: str = ""
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)
@@ -67,6 +76,10 @@ class Settings:
         rules = {
             "The prompt must be a wb.Prompt.": isinstance(self.prompt, Prompt),
             "calibrate must be True or False.": isinstance(self.calibrate, bool),
+            "threshold must be from 0 to 1.": isinstance(self.threshold, Real) and 0 <= self.threshold <= 1,
+            "schema and options must be text.": isinstance(self.schema, str)
+            and isinstance(self.options, str),
+            "A threshold needs a label that is picked directly.": self.picks or not self.threshold,
             f"{self.votes:,} votes are too many. Ask for up to {MAX_VOTES}.": self.votes <= MAX_VOTES,
             "Fixed examples keep their table's order. Reorder its rows.": (
                 self.selector != FIXED or self.order == "chosen"
@@ -88,6 +101,7 @@ class Settings:
     def to_json(self) -> dict[str, Any]:
         """The solver's own fields, without any that a subclass adds."""
         stored = asdict(self) | {"labels": list(self.labels), "words": list(self.words)}
+        stored["prompt"]["turns"] = list(map(list, self.prompt.turns))
         return {field.name: stored[field.name] for field in fields(Settings)}
 
     @classmethod
@@ -150,6 +164,7 @@ class Settings:
             self.order: selection and self.shots > 1 and self.order != "chosen",
             "calibrated": self.calibrate,
             "label words": self.words,
+            f"threshold {self.threshold:g}": self.threshold,
             f"{self.votes} votes": self.votes > 1,
         }
         return ", ".join(part for part, applies in parts.items() if applies)
@@ -169,7 +184,10 @@ class Settings:
     ) -> Callable[..., Answer]:
         """The solver, with its demonstrations from `pool`. It makes calls only if it has `writing_calls`."""
         solver: Callable[..., Answer] = self._made(model, pool, embedder, progress)[_SOLVER.text]
-        return partial(solve, solver) if isfunction(solver) else solver  # so that it takes a text too
+        solver = partial(solve, solver) if isfunction(solver) else solver  # so that it takes a text too
+        with suppress(TypeError):  # not every object can be a key
+            BUILT[solver] = Parts(self, model, pool, embedder)
+        return solver
 
     def code(self) -> str:
         """Python that makes the same `solver` from a `model` and a table `train`."""
@@ -178,7 +196,16 @@ class Settings:
         changed = [f.name for f in fields(sent)[1:] if getattr(sent, f.name) != getattr(plain, f.name)]
         parts = [repr(sent.template), *(f"{name}={getattr(sent, name)!r}" for name in changed)]
         prompt = ["prompt = wb.Prompt(", *(f"    {part}," for part in parts), ")"]
+        if sent.is_verbatim and Prompt.from_messages(messages := sent.to_messages()) == sent:
+            prompt = [
+                "prompt = wb.Prompt.from_messages([",
+                *(f"    {message!r}," for message in messages),
+                "])",
+            ]
         labels = [f"labels = {list(self.labels)!r}"] if self.kind.labels else []
+        labels += (
+            [f"schema = {pformat(schema_in(self.schema), sort_dicts=False)}"] if self.kind.schema else []
+        )
         return "\n".join(["import workbench as wb", *sorted(imports), "", *prompt, *labels, *steps]) + "\n"
 
     def settled(
@@ -186,7 +213,7 @@ class Settings:
     ) -> tuple[Self, pd.DataFrame]:
         """Settings and a pool for the same solver. Examples that all items share are picked now."""
         if self.per_item:
-            return self, worked(pool, self._column)
+            return self, worked(self.kind.filled(pool), self._column)
         rows = []
         if self.shots:
             made = self.edit(votes=1, calibrate=False)._made(model, pool, embedder, False)
@@ -204,10 +231,12 @@ class Settings:
         self, model: Model, pool: pd.DataFrame, embedder: Embed | None, progress: bool | Progress
     ) -> dict[str, Any]:
         """The variables that running its code leaves."""
+        pool = self.kind.filled(pool)
         if self.selection and worked(pool, self._column).empty:
             raise SetupError(f"No example has a {self._column} to show. Set shots to 0, or add that column.")
         names = {"model": model, "train": pool, "embedder": embedder, "progress": progress}
         names |= {"prompt": self.sent_prompt, "labels": self.labels}
+        names |= {"schema": schema_in(self.schema)} if self.kind.schema else {}
         for name, code in self._steps():
             names[name.text] = value(code, names)
         return names
@@ -219,6 +248,7 @@ class Settings:
         given = Given(
             *counts, self.calibrate, self.selector == FIXED, self.prompt.fields, demos, self.kind.read
         )
+        given = replace(given, threshold=self.threshold, options=self.options)
         steps: list[tuple[Name, object]] = []
         if self.selection:
             steps += [(given.pool, Code(worked, _TRAIN, self._column)), (_DEMOS, self.selection.code(given))]
@@ -234,6 +264,17 @@ class Settings:
         if self.votes > 1:
             steps.append((_SOLVER, Code(self_consistency, _SOLVER, n=self.votes, seed=self.seed)))
         return steps
+
+
+class Parts(NamedTuple):
+    settings: Settings
+    model: Model
+    pool: pd.DataFrame
+    embedder: Embed | None
+
+
+BUILT: WeakKeyDictionary[object, Parts] = WeakKeyDictionary()
+"""What each solver was built from, so that it can be saved as a recipe."""
 
 
 @dataclass(frozen=True)

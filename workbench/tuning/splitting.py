@@ -46,7 +46,7 @@ class Split:
 
 def labelled(examples: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a target."""
-    require_columns(examples, "examples", "input", "target")
+    require_columns(examples, "examples", "target")
     if len(examples) > MAX_ROWS:
         raise SetupError(
             f"The table has {len(examples):,} rows, and the limit is {MAX_ROWS:,}. Take a sample."

@@ -1,30 +1,26 @@
 """The table of tasks. All that differs from one kind of task to another is in its row."""
 
-import json
-import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 
 import pandas as pd
 
 from workbench.answers import extract_label, extract_number
-from workbench.datasets.targets import whole_number
+from workbench.answers.tags import NO_TAGS, are_tags
 from workbench.evaluation.judge import judge
 from workbench.evaluation.metrics import Metric
-from workbench.items import cell_text, listed, rows_of
+from workbench.fields import literal
+from workbench.items import cell_text, rows_of
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.fields import literal
 from workbench.routing import REFERENCE, similarity
-from workbench.solvers import answer, classify
+from workbench.solvers import answer, classify, extract, tag
+from workbench.solvers.extract import PROMPT as EXTRACTION
+from workbench.tuning import readers
+from workbench.tuning import targets as looks
 from workbench.tuning.code import Code, Given, Name, value
-
-Texts = Sequence[str]
-
-MOST_LABELS = 100
-_NUMBER = re.compile(r"[-+−]?[$€£]? ?[-−]?\d+(,\d+|['\s]\d{3})*(\.\d+)?([eE][-+]?\d+)?\s?[%$€£]?")
+from workbench.tuning.targets import Texts
 
 
 def _answerer(given: Given, **options: object) -> Code:
@@ -51,6 +47,14 @@ class Task:
     """A function, or code for one, that gives the value of the answer stated at the end of a chain."""
     labels: Callable[[Texts], tuple[str, ...]] | None = None
     """The labels that some targets name, if the task has labels."""
+    schema: Callable[[Texts], str] | None = None
+    """A draft of the schema that some targets fit, if the task has one."""
+    options: bool = False
+    """Whether each row has its own labels, in a column."""
+    blank: str = ""
+    """The answer that a blank target stands for, if it is one."""
+    exported: Callable[..., object] | None = None
+    """The function of `readers.py` by which exported code gets the value out of a reply."""
     picks: bool = False
     """Whether `solver` is a classifier. That can be calibrated and given label words, and takes no votes."""
     reasons: bool = True
@@ -77,10 +81,18 @@ class Task:
         opening = "Context: {context}\n" if context else ""
         return Prompt(opening + self.template, literal(self.instruction(labels, targets)))
 
+    def filled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`table`, with what its `blank` targets stand for."""
+        if not self.blank or "target" not in table:
+            return table
+        return table.assign(
+            target=[cell if cell_text(cell).strip() else self.blank for cell in table["target"]]
+        )
+
     def scorable(self, table: pd.DataFrame) -> pd.DataFrame:
         """All rows or, where the metric needs a `reference`, those that have one or a target."""
         if not self.reference:
-            return table
+            return self.filled(table)
         references = [
             cell_text(row.get(self.reference)).strip() or cell_text(row.get("target")).strip()
             for row in rows_of(table.filter([self.reference, "target"]))
@@ -89,72 +101,33 @@ class Task:
         return table[table[self.reference] != ""]
 
 
-def labels_of(targets: Texts) -> tuple[str, ...]:
-    """Each label once, in its commonest letter case. A blank is no label, and 1.0 is 1.
-
-    >>> labels_of(["bug", "Bug", "bug", "Billing", ""]), labels_of(["1.0", "1", "0.0"])
-    (('Billing', 'bug'), ('0', '1'))
-    """
-    counts = Counter(text for text in targets if text.strip())
-    if all(map(str.isdecimal, (whole_number(text).lstrip("-") for text in counts))):
-        counts = Counter(map(whole_number, counts))
-    spelling = {text.casefold(): text for text, _ in reversed(counts.most_common())}
-    return tuple(spelling[key] for key in sorted(spelling))
-
-
-def _firsts(targets: Texts) -> list[str]:
-    """A target that is a list gives several right answers. These are the first of each."""
-    return [first for text in targets for first in (listed(text)[:1] if text.startswith("[") else [text])]
-
-
-def _are_labels(targets: Texts) -> bool:
-    if _firsts(targets) != list(targets):
-        return False
-    if all(map(_NUMBER.fullmatch, targets)):
-        return 2 <= len(labels_of(targets)) <= min(10, len(targets) / 4)
-    few = 2 <= len(labels_of(targets)) <= min(MOST_LABELS, 0.7 * len(targets))
-    return few and max(map(len, targets)) <= 60
-
-
-def _are_numbers(targets: Texts) -> bool:
-    return all(map(_NUMBER.fullmatch, _firsts(targets))) and not _are_labels(targets)
-
-
-def _are_sentences(targets: Texts) -> bool:
-    firsts = _firsts(targets)
-    return sum(len(text.split()) for text in firsts) > 4 * len(firsts) and not _are_labels(targets)
-
-
-def _objects(text: str) -> list[dict[str, object]]:
-    """The JSON object that `text` is, or those of the list that it is."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return []
-    return [
-        part for part in (value if isinstance(value, list) else [value]) if part and isinstance(part, dict)
-    ]
-
-
-def _are_json(targets: Texts) -> bool:
-    return any(map(_objects, targets)) and all(text == "[]" or _objects(text) for text in targets)
-
-
 def _ask_for_a_label(labels: Texts, targets: Texts) -> str:
     named = f" The labels are: {', '.join(labels)}." if 2 <= len(labels) <= 20 else ""
     return f"Label the text.{named}"
 
 
 def _ask_for_json(labels: Texts, targets: Texts) -> str:
-    keys = dict.fromkeys(key for text in targets[:50] for each in _objects(text) for key in each)
+    keys = dict.fromkeys(key for text in targets[:50] for each in looks.objects_in(text) for key in each)
     named = f" with the keys {', '.join(keys)}" if keys else ""
     lists = any(text.startswith("[") for text in targets[:50])
     return f"Reply with {'a JSON list of objects' if lists else 'one JSON object'}{named}."
 
 
 def _classifier(given: Given) -> Code:
-    options = {"calibrate": True} if given.calibrate else {}
-    return Code(classify, given.model, given.prompt, given.labels, demos=given.demos, **options)
+    chosen = {"options": given.options, "calibrate": given.calibrate, "threshold": given.threshold}
+    labels = () if given.options else (given.labels,)
+    options = {name: option for name, option in chosen.items() if option}
+    return Code(classify, given.model, given.prompt, *labels, demos=given.demos, **options)
+
+
+def _extractor(given: Given) -> Code:
+    return Code(
+        extract, given.model, given.schema, given.prompt, demos=given.demos, max_tokens=given.max_tokens
+    )
+
+
+def _tagger(given: Given) -> Code:
+    return Code(tag, given.model, given.prompt, given.labels, demos=given.demos, max_tokens=given.max_tokens)
 
 
 def _reckoner(given: Given) -> Code:
@@ -166,36 +139,85 @@ LABEL = Task(
     "label",
     "Pick a label",
     "label",
-    fits=_are_labels,
+    fits=looks.are_labels,
     template="Text: {input}\nLabel: {target}",
     instruction=_ask_for_a_label,
     solver=_classifier,
     read=Code(partial, extract_label, labels=Given.labels),
-    labels=labels_of,
+    labels=looks.labels_of,
+    exported=readers.read_label,
     picks=True,
 )
 EXACT = Task("exact", "Free text, exact match", "exact")
 _ROWS = (
     LABEL,
+    replace(
+        LABEL,
+        name="balanced_accuracy",
+        title="Pick a label; rare ones count alike",
+        metric="balanced_accuracy",
+        fits=looks.are_lopsided,
+    ),
+    replace(
+        LABEL, name="macro_f1", title="Pick a label; macro-F1", metric="macro_f1", fits=lambda targets: False
+    ),
+    Task(
+        "choice",
+        "Pick one of the row's options",
+        "label",
+        instruction=lambda labels, targets: "Choose the right option.",
+        solver=_classifier,
+        options=True,
+        picks=True,
+        reasons=False,
+    ),
     Task(
         "number",
         "Give a number",
         "number",
-        fits=_are_numbers,
+        fits=looks.are_numbers,
         instruction=lambda labels, targets: "Answer with a number.",
         solver=_reckoner,
         read=extract_number,
+        exported=readers.read_number,
         numeric=True,
     ),
     EXACT,
-    Task("f1", "Free text, word overlap (F1)", "f1", fits=_are_sentences, percent=False),
+    Task("f1", "Free text, word overlap (F1)", "f1", fits=looks.are_sentences, percent=False),
     Task(
         "json",
-        "JSON, field by field",
+        "JSON in free form, field by field",
         "json",
-        fits=_are_json,
-        template="Text: {input}\nJSON: {target}",
+        template=EXTRACTION.template,
         instruction=_ask_for_json,
+        exported=readers.read_json,
+        reasons=False,
+        percent=False,
+    ),
+    Task(
+        "extract",
+        "Extract a record, held to a schema",
+        "fields",
+        fits=looks.are_json,
+        template=EXTRACTION.template,
+        instruction=lambda labels, targets: EXTRACTION.instruction,
+        solver=_extractor,
+        schema=looks.schema_for,
+        exported=readers.read_json,
+        reasons=False,
+        percent=False,
+    ),
+    Task(
+        "tags",
+        "Give any number of tags",
+        "tags",
+        fits=are_tags,
+        template="Text: {input}\nTags: {target}",
+        instruction=lambda labels, targets: "Tag the text.",
+        solver=_tagger,
+        labels=looks.tags_of,
+        blank=NO_TAGS,
+        exported=readers.read_tags,
         reasons=False,
         percent=False,
     ),
@@ -206,18 +228,21 @@ TASKS = {task.name: task for task in _ROWS}
 """In the order of the menu. Where several rows fit some targets, the last is taken."""
 
 
-def guess_task(targets: Texts, *, labels: bool = False, rubric: bool = False) -> Task:
-    """The task that the targets suggest, unless the user gave a `rubric` or `labels`, which only some take.
+def guess_task(
+    targets: Texts, *, labels: bool = False, rubric: bool = False, schema: bool = False, options: bool = False
+) -> Task:
+    """The task that the targets suggest, unless there is a `rubric` or the like, which only some take.
 
     >>> [guess_task(texts).name for texts in (["yes", "no", "yes"], ["12", "1,250", "-3.5"], ['{"a": 1}'])]
-    ['label', 'number', 'json']
+    ['label', 'number', 'extract']
     >>> guess_task(["1", "5", "3"] * 9).name, guess_task(["Paris", "Rome"]).name
     ('label', 'exact')
     >>> guess_task(['["shop", "store"]', "bank", "bank", "bank", ""]).name
     'exact'
     """
-    if rubric:
-        return next(task for task in TASKS.values() if task.judged)
+    for task in TASKS.values():
+        if (rubric and task.judged) or (schema and task.schema) or (options and task.options and not rubric):
+            return task
     filled = [text for text in targets if text.strip()]
     possible = [task for task in reversed(TASKS.values()) if task.labels or not labels]
     return next((task for task in possible if filled and task.fits(filled)), LABEL if labels else EXACT)

@@ -100,7 +100,7 @@ def _auto_cot(given: Given) -> Code:
 
 
 def _for_a_program(prompt: Prompt) -> Prompt:
-    instruction = f"{prompt.instruction} {_pal.PROMPT.instruction}".strip()
+    instruction = f"{prompt.instruction.removesuffix(_pal.PROMPT.instruction).strip()} {_pal.PROMPT.instruction}".strip()
     return replying(prompt, "{target}").edit(instruction=instruction)
 
 
@@ -110,7 +110,7 @@ def _program(given: Given) -> Code:
     return Code(programs.pal, given.model, **demos, prompt=given.prompt, max_tokens=given.max_tokens)
 
 
-_READING_A_CHAIN = "Reading the answer out of the chain, and the second call that asks for it."
+_READING_A_CHAIN = "The second call, which asks for the answer where a chain states none."
 _ROWS = (
     Technique(
         "at_random",
@@ -126,7 +126,7 @@ _ROWS = (
         "selector",
         lambda given: Code(selection.balanced, given.pool, k=given.shots, seed=given.seed),
         short="balanced",
-        serves=lambda task: task.picks,
+        serves=lambda task: task.picks and not task.options,
         opens_at=None,
     ),
     Technique(

@@ -12,9 +12,9 @@ from typing import Any
 
 from workbench._arguments import check, check_count, check_number
 from workbench.errors import SetupError
+from workbench.fields import fill
 from workbench.models import scope
 from workbench.models.base import Model
-from workbench.fields import fill
 from workbench.retrieval.words import all_words
 from workbench.solvers.sampling import check_sampling
 from workbench.tools.base import Tool

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from workbench.demos import Demos
+from workbench.fields import literal
 from workbench.models.base import Model
 from workbench.prompts import Prompt
-from workbench.fields import literal
 from workbench.reasoning._cot import split_reply
 from workbench.solvers.base import checked_prompt
 from workbench.training.tool_use.inline import Tools, as_tools
