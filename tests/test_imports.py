@@ -13,7 +13,8 @@ import workbench as wb
 
 PACKAGE = Path(wb.__file__).parent
 LAYERS = [
-    "errors paths items fields conversations evidence answers thoughts normalizing calibration _arguments _html _storage",
+    "errors paths items fields conversations evidence answers thoughts "
+    "normalizing calibration _arguments _html _storage",
     "models datasets _progress",
     "prompts demos solvers evaluation checks plots lessons",
     "biases instructions selection reasoning search retrieval tools programs agents routing training tuning",

@@ -89,7 +89,7 @@ def _worse(run: Run, earlier: Run, margin: float) -> Iterator[str]:
             f"The earlier run is incomplete, with {earlier.tally}. Finish it, and save it again."
         )
     if lost := len(earlier) - len(pairing.matched(earlier, run)[0]):
-        yield f"{run.name} lacks {lost:,} of the earlier run's {len(earlier):,} rows. Evaluate the same table."
+        yield f"{run.name} lacks {lost:,} of the earlier run's {len(earlier):,} rows. Use the same table."
         return
     both = [title for title in earlier.titles if title in run.titles]
     sides = {title: (earlier.under(title), run.under(title)) for title in both}

@@ -25,7 +25,10 @@ from workbench.prompts import Prompt
 from workbench.solvers import Answer, classify
 
 INSTRUCTION = "Compare two answers by this rubric, and reply with A or B.\n\nRubric: "
-QUESTION = "Request: {input}\n\nAnswer A: {first}\n\nAnswer B: {second}\n\nWhich is better, A or B?\nBetter: {target}"
+QUESTION = (
+    "Request: {input}\n\nAnswer A: {first}\n\nAnswer B: {second}\n\n"
+    "Which is better, A or B?\nBetter: {target}"
+)
 TIE = 0.5
 POSITION = "position in the runs"
 

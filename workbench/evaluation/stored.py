@@ -86,7 +86,7 @@ def load_table(path: Path) -> pd.DataFrame:
 
 def _result(stored: dict[str, Any]) -> Result:
     others = {title: Mark(*mark) for title, mark in stored.get("others", {}).items()}
-    return Result(**stored | {"answer": stored["answer"] and _answer(stored["answer"]), "others": others})
+    return replace(Result(**stored), answer=stored["answer"] and _answer(stored["answer"]), others=others)
 
 
 def load(path: Path) -> tuple[dict[str, Any], tuple[Result, ...]]:

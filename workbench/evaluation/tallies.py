@@ -109,7 +109,8 @@ def _around(value: stats.Scores, drawn: stats.Scores) -> tuple[stats.Scores, sta
 def score(items: Sequence[Tally], measure: Measure) -> float:
     """`measure`, over the labels that some target has.
 
-    >>> score([(("ok", 1, 1, 1),)] * 9 + [(("ok", 0, 1, 0), ("fraud", 0, 0, 1))], WHOLE_RUN["balanced_accuracy"])
+    >>> right, missed = (("ok", 1, 1, 1),), (("ok", 0, 1, 0), ("fraud", 0, 0, 1))
+    >>> score([right] * 9 + [missed], WHOLE_RUN["balanced_accuracy"])
     0.5
     """
     return float(measure(totals(items, wanted_names(items))))

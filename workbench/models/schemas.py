@@ -90,7 +90,7 @@ def conformed(value: Any, root: Schema, part: object = None) -> Any:
     choices = forms(root if part is None else part, root)
     kinds = _types(choices)
     if isinstance(value, list):
-        items = next((form["items"] for form in choices if "items" in form), {})
+        items: object = next((form["items"] for form in choices if "items" in form), {})
         return [conformed(each, root, items) for each in value]
     if isinstance(value, dict):
         form = max(choices, key=lambda form: len(value.keys() & form.get("properties", {})), default={})

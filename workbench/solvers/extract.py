@@ -61,7 +61,9 @@ def outline(schema: Schema, root: Schema, depth: int = 0) -> Iterator[str]:
 def _kind(form: Schema) -> str:
     if "enum" in form:
         return f"one of {', '.join(json.dumps(choice, ensure_ascii=False) for choice in form['enum'])}"
-    kind = "date as YYYY-MM-DD" if form.get("format") == "date" else form.get("format", form.get("type", ""))
+    if form.get("format") == "date":
+        return "date as YYYY-MM-DD"
+    kind: str | list[str] = form.get("format") or form.get("type", "")
     return kind if isinstance(kind, str) else " or ".join(kind)
 
 

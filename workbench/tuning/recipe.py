@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Literal, Self, cast
 
 import pandas as pd
 
@@ -101,7 +101,8 @@ class Recipe:
             spreadsheets.check_export(given, Path(to))
         ready = input is None and isinstance(table, pd.DataFrame) and "input" in table
         names = self.settings.prompt.names
-        column = False if input is None and "input" not in names and set(names) <= set(text) else input
+        needs_no_input = input is None and "input" not in names and set(names) <= set(text)
+        column: str | Literal[False] | None = False if needs_no_input else input
         examples = given if ready and not chat_column(text) else examples_of(text, name, column, False)
         made = self._labels(examples.drop(columns="target", errors="ignore"), progress)
         if to is not None:

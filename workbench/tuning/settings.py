@@ -100,7 +100,7 @@ class Settings:
 
     def to_json(self) -> dict[str, Any]:
         """The solver's own fields, without any that a subclass adds."""
-        stored = asdict(self) | {"labels": list(self.labels), "words": list(self.words)}
+        stored: dict[str, Any] = asdict(self) | {"labels": list(self.labels), "words": list(self.words)}
         stored["prompt"]["turns"] = list(map(list, self.prompt.turns))
         return {field.name: stored[field.name] for field in fields(Settings)}
 

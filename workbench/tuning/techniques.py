@@ -100,8 +100,8 @@ def _auto_cot(given: Given) -> Code:
 
 
 def _for_a_program(prompt: Prompt) -> Prompt:
-    instruction = f"{prompt.instruction.removesuffix(_pal.PROMPT.instruction).strip()} {_pal.PROMPT.instruction}".strip()
-    return replying(prompt, "{target}").edit(instruction=instruction)
+    own = prompt.instruction.removesuffix(_pal.PROMPT.instruction).strip()
+    return replying(prompt, "{target}").edit(instruction=f"{own} {_pal.PROMPT.instruction}".strip())
 
 
 def _program(given: Given) -> Code:
