@@ -1,4 +1,5 @@
 import hashlib
+import json
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -10,6 +11,7 @@ from workbench import paths
 from workbench.datasets import dataset_names, guess_columns, load_dataset, load_instructions, read_examples
 from workbench.datasets.benchmarks import downloads, induction
 from workbench.datasets.benchmarks.published import BENCHMARKS
+from workbench.tuning.tasks import guess_task
 
 MESSAGES = ["Where is my parcel?", "I was charged twice", "The box never came", "Send me the invoice"]
 TEAMS = ["delivery", "billing", "delivery", "billing"]
@@ -161,6 +163,12 @@ def publish(server, monkeypatch):
             '{"GetWeather": [{"data": [{"text": "Fog in "}, {"text": "Århus ", "entity": "city"}]}]}',
             {"input": "Fog in Århus", "target": '{"city": "Århus"}'},
         ),
+        ("nlupp/banking", '[{"text": "Hm"}]', {"input": "Hm", "target": "[]"}),
+        (
+            "llmbar",
+            '[{"input": "Greet.", "output_1": "No", "output_2": "Hi ", "label": 2}]',
+            {"input": "Greet.", "target": "output_2", "output_1": "No", "output_2": "Hi"},
+        ),
         (
             "fever_symmetric",
             '{"claim": "C .", "evidence": "E -LRB- 1 -RRB- .", "label": "REFUTES"}',
@@ -172,6 +180,51 @@ def test_a_benchmark_downloads_once_and_becomes_examples(name, text, row, publis
     publish(name, text)
     assert load_dataset(name).to_dict("records") == load_dataset(name).to_dict("records") == [row]
     assert server.asked == [f"/{BENCHMARKS[name].folder}/test.txt"]
+
+
+def test_a_split_of_several_files_has_the_rows_of_each(server, monkeypatch):
+    monkeypatch.delenv("WORKBENCH_DATA", raising=False)
+    server.body, name = b'[{"text": "New pin", "intents": ["new", "pin"]}]', "nlupp/banking"
+    folds = [(f"banking/fold{n}.json", hashlib.sha256(server.body).hexdigest()) for n in (4, 5)]
+    monkeypatch.setitem(BENCHMARKS, name, replace(BENCHMARKS[name], splits={"test": folds}))
+    assert load_dataset(name).target.tolist() == ['["new", "pin"]'] * 2
+    assert (paths.benchmarks() / "nlupp/banking/fold5.json").is_file()
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "sizes"),
+    [
+        ("snips/weather", "snips/train_GetWeather.json", {"train": 300, "test": 100}),
+        ("nlupp/banking", "nlupp/banking/fold0.json", {"train": 414, "test": 211}),
+        ("llmbar", "llmbar/natural.json", {"test": 100}),
+    ],
+)
+def test_the_real_sets_of_records_tags_and_preferences(name, file, sizes):
+    if not (paths.benchmarks() / file).is_file():
+        pytest.skip(f"WORKBENCH_DATA lacks {name}")
+    assert {split: len(load_dataset(name, split)) for split in sizes} == sizes
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "sizes"),
+    [
+        ("bookings", "extract", [32, 32]),
+        ("hotel_feedback", "tags", [36, 36]),
+        ("shop_questions", "f1", [8, 40]),
+    ],
+)
+def test_a_bundled_set_looks_like_its_task(name, task, sizes):
+    splits = [load_dataset(name, split) for split in ("train", "test")]
+    assert list(map(len, splits)) == sizes
+    assert pd.concat(splits).input.is_unique
+    assert {guess_task(list(split.target)).name for split in splits} == {task}
+
+
+def test_a_booking_quotes_its_text():
+    for row in pd.concat(load_dataset("bookings", split) for split in ("train", "test")).itertuples():
+        record = json.loads(row.target)
+        quoted = [record.get(field, "") for field in ("name", "day", "time")] + record.get("requests", [])
+        assert all(words in row.input for words in quoted)
 
 
 def test_an_induction_task_downloads_only_the_part_asked_for(server, monkeypatch):

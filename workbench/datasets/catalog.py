@@ -1,6 +1,7 @@
 """Data sets and collections of documents, by name."""
 
 import gzip
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from workbench.datasets.benchmarks.tool_use import TOOL_SETS
 BUNDLED = (
     *("reviews", "tickets", "word_problems", "claims", "past_tense", "capitals", "last_word"),
     *("atlas_one_hop", "atlas_two_hop", "atlas_claims", "atlas_dated", "changed_facts", "common_sense"),
-    *("tracker_questions", "arithmetic"),
+    *("tracker_questions", "arithmetic", "bookings", "hotel_feedback", "shop_questions"),
 )
 BUNDLED_DOCUMENTS = ("atlas", "atlas_news")
 
@@ -66,7 +67,8 @@ def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
     if name in TOOL_SETS:
         return pd.DataFrame(list(TOOL_SETS[name].examples()), dtype=str)
     benchmark = (BENCHMARKS | QUESTIONS | CODE)[name]
-    return pd.DataFrame(list(benchmark.parse(_published(name, benchmark, split))), dtype=str)
+    texts = _published(name, benchmark, split)
+    return pd.DataFrame([row for text in texts for row in benchmark.parse(text)], dtype=str)
 
 
 def load_documents(name: str) -> pd.DataFrame:
@@ -81,7 +83,8 @@ def load_documents(name: str) -> pd.DataFrame:
         return _notices(_bundled("atlas_dated"))
     if (benchmark := QUESTIONS.get(name)) is None or benchmark.documents is None:
         raise ValueError(f"No documents called {name!r}. Pass one of: {', '.join(document_names())}.")
-    return pd.DataFrame(list(benchmark.documents(_published(name, benchmark, "test"))), dtype=str)
+    [text] = _published(name, benchmark, "test")
+    return pd.DataFrame(list(benchmark.documents(text)), dtype=str)
 
 
 def _notices(facts: pd.DataFrame) -> pd.DataFrame:
@@ -98,8 +101,9 @@ def _bundled(name: str) -> pd.DataFrame:
     return pd.read_csv(paths.bundled() / f"{name}.csv", dtype=str, keep_default_na=False)
 
 
-def _published(name: str, benchmark: Benchmark, split: str) -> str:
-    file, sha256 = benchmark.splits[split]
-    url = f"{downloads.HOST}/{benchmark.folder}/{file}"
-    content = downloads.fetch(url, sha256, paths.benchmarks() / name.partition("/")[0] / file)
-    return (gzip.decompress(content) if file.endswith(".gz") else content).decode("utf-8")
+def _published(name: str, benchmark: Benchmark, split: str) -> Iterator[str]:
+    """The text of each of a split's files."""
+    for file, sha256 in benchmark.files(split):
+        path = paths.benchmarks() / name.partition("/")[0] / (benchmark.kept_as or file)
+        content = downloads.fetch(f"{downloads.HOST}/{benchmark.folder}/{file}", sha256, path)
+        yield (gzip.decompress(content) if file.endswith(".gz") else content).decode("utf-8")

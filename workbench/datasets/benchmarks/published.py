@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from workbench.datasets.readers.cells import as_typed
 
 Examples = Iterator[dict[str, str]]
+File = tuple[str, str]
+"""A file's name and its sha256."""
 TREC_LABELS = {
     "ABBR": "abbreviation",
     "ENTY": "entity",
@@ -27,8 +29,12 @@ FEVER_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-COLO
 class Benchmark:
     folder: str  # on GitHub: owner/repository/commit/path
     parse: Callable[[str], Examples]
-    splits: dict[str, tuple[str, str]]  # the file's name and its sha256
+    splits: dict[str, File | list[File]]
     documents: Callable[[str], Examples] | None = None  # reads the evidence in the test split's file
+    kept_as: str = ""  # the name of the local copy, where that of its one file says nothing
+
+    def files(self, split: str) -> list[File]:
+        return files if isinstance(files := self.splits[split], list) else [files]
 
 
 def _lines(text: str) -> list[str]:
@@ -108,6 +114,17 @@ def _snips(text: str) -> Examples:
             "input": "".join(piece["text"] for piece in pieces).strip(),
             "target": json.dumps(record, ensure_ascii=False),
         }
+
+
+def _nlupp(text: str) -> Examples:
+    for record in json.loads(text):
+        yield {"input": record["text"].strip(), "target": json.dumps(record.get("intents", []))}
+
+
+def _llmbar(text: str) -> Examples:
+    for record in json.loads(text):
+        outputs = {name: record[name].strip() for name in ("output_1", "output_2")}
+        yield {"input": record["input"].strip(), "target": f"output_{record['label']}", **outputs}
 
 
 def _with_brackets(text: str) -> str:
@@ -213,5 +230,27 @@ BENCHMARKS = {
                 "4f7258ccc768b777b2eb8916532db9aa50dbd058ddf1ffb0dc59218963e7442a",
             ),
         },
+    ),
+    "nlupp/banking": Benchmark(
+        "PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/nlupp/data",
+        _nlupp,
+        {
+            "train": [
+                ("banking/fold0.json", "bc9544ba197f5f073d07beab056466997ad986077d1ee46b434a251568034d0c"),
+                ("banking/fold1.json", "ebe7cb30185e0884c9f6a20c8650636bb7ed0419d1a1a5608d63eb323f5df2ec"),
+                ("banking/fold2.json", "9ce7cc6605cfa7dcb07be2b5f6ecb6cc075db5f344c998963a7a0be34727db99"),
+                ("banking/fold3.json", "caff1b2b46503f85ae0ea2add66498857b341c87e87fa3dfbd3e8f12ee092fcd"),
+            ],
+            "test": [
+                ("banking/fold4.json", "2c5121f7bcdca72c5a790b6a5ab1de6e0d89f5e9c6038bfa36507942f91aae5e"),
+                ("banking/fold5.json", "fbc4252be25dfe5fd81b246eb51bcd9fccf509e43d29968832b99dcd0595449e"),
+            ],
+        },
+    ),
+    "llmbar": Benchmark(
+        "princeton-nlp/LLMBar/900616bff90b6c6c8e1681f7d079250637c55992/Dataset/LLMBar/Natural",
+        _llmbar,
+        {"test": ("dataset.json", "f7127b7aa78104cb8e03a2b1b3ac0077e95b125714dd441a8ee63666145a3375")},
+        kept_as="natural.json",
     ),
 }
