@@ -68,9 +68,9 @@ def test_an_alpaca_sheet_may_have_capitals():
     assert wb.read_examples(source).input.tolist() == ["Translate.\n\nHund", "Name a colour."]
 
 
-def test_earlier_turns_are_pointed_out():
-    with pytest.warns(UserWarning, match="{history}"):
-        wb.read_examples(lines({"messages": TURNS}))
+def test_earlier_turns_reach_the_model():
+    row = wb.read_examples(lines({"messages": TURNS})).iloc[0]
+    assert wb.Prompt().render(row, form="chat") == TURNS[:-1]
 
 
 def test_an_image_is_refused():

@@ -1,6 +1,7 @@
 """Taking a result away: settings as code, recipes as files, and prompts for the bare client."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -81,13 +82,16 @@ def test_label_words_reach_the_model_and_the_labels_come_back():
 @pytest.mark.parametrize("settings", FIXED, ids=lambda settings: settings.name)
 def test_the_snippet_sends_the_solvers_own_request(settings, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-alone")
-    with Loopback("cat") as server:
+    said, value = ("3" if settings.words else "cat"), "cat"
+    if settings.task == "number":
+        said, value = "It is 1,250.", "It is 1,250." if settings.reasoning == "program" else 1250
+    with Loopback(said) as server:
         recipe = Recipe.of(settings, wb.OpenAIModel("m", server.url, extra={"min_p": 0.1}), POOL)
         recipe.solver(ITEM)
         own = next(body for body in server.bodies if "messages" in body)
         exported, names = recipe.export(), {}
         exec(exported.code, names)
-        assert names["ask"](ITEM if "extra" in settings.prompt.fields else ITEM["input"]) == "cat"
+        assert names["ask"](ITEM if "extra" in settings.prompt.fields else ITEM["input"]) == value
     assert server.bodies[-1] | {"seed": own["seed"]} == own
     assert "sk-for" not in str(server.requests[-1].headers)
     assert len(exported.messages) == len(own["messages"]) and "{input}" in exported.messages[-1]["content"]
@@ -118,7 +122,10 @@ def test_a_tuned_recipe_gives_the_same_predictions_in_a_new_process(tmp_path):
             "recipe = wb.load_recipe('recipe.json', embedder=topics.by_topic);"
             "print(*recipe.label('new.csv', progress=False).answer)"
         )
-        places = {"WORKBENCH_HOME": str(tmp_path / "empty"), "PYTHONPATH": str(Path(__file__).parent)}
+        places = {
+            "WORKBENCH_HOME": str(tmp_path / "empty"),
+            "PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[:2])),
+        }
         ran = subprocess.run(
             [sys.executable, "-c", code], cwd=tmp_path, env=places, capture_output=True, text=True
         )
@@ -159,7 +166,7 @@ def test_the_first_format_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer workbench"),
+        ({"format": 3}, "newer workbench"),
         ({"kind": "workbench run"}, "not a whole recipe"),
         ({"examples": 3}, "not a whole recipe"),
         ({"model": None}, "not a whole recipe"),

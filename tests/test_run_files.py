@@ -90,7 +90,7 @@ def test_another_file_is_refused(tmp_path, text):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps(json.loads(FORMAT_1.read_text()) | {"format": 4}))
+    (tmp_path / "run.json").write_text(json.dumps(json.loads(FORMAT_1.read_text()) | {"format": 5}))
     with pytest.raises(wb.SetupError, match="newer workbench"):
         wb.load_run(tmp_path / "run.json")
 

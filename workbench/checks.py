@@ -1,6 +1,5 @@
 """Checks on an answer's text. Each is a metric that needs no target, and says why an answer fails."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,6 +29,9 @@ class Check:
 
     def __repr__(self) -> str:
         return f"wb.checks.{self.name}"
+
+    def check_columns(self, row: Item) -> None:
+        self.fault("", row)
 
     def __call__(self, answer: Answer, row: Item) -> float:
         fault = self.fault(value_text(answer.value), row)
@@ -88,13 +90,10 @@ def is_json(schema: object = None) -> Check:
     """
     shape = None if schema is None else schemas.checked(schema, "The schema")
 
-    def refuse(word: str) -> None:
-        raise ValueError(f"{word} is no value")
-
     def fault(said: str, _: Item) -> str:
         try:
-            value = json.loads(said, parse_constant=refuse)
-        except (ValueError, RecursionError) as error:
+            value = schemas.loads(said)
+        except ValueError as error:
             return f"is not JSON: {error}"
         return "" if shape is None else schemas.misfit(value, shape) or ""
 

@@ -28,6 +28,7 @@ LEFT_OUT = "The item itself was among the demonstrations, and was left out."
 
 _PROSE = re.compile(r"[^\W\d]{2}\W* [^\W\d]|[^\W\d\x00-\u0dff]{4}")
 _shown: ContextVar[tuple[str, ...]] = ContextVar("workbench_fields", default=())
+_blank_is_an_answer: ContextVar[bool] = ContextVar("workbench_blanks", default=False)
 
 
 @contextmanager
@@ -38,6 +39,20 @@ def showing(fields: Sequence[str]) -> Iterator[None]:
         yield
     finally:
         _shown.reset(token)
+
+
+@contextmanager
+def showing_blanks() -> Iterator[None]:
+    """In this block, an example with a blank target is shown: it has no tags."""
+    token = _blank_is_an_answer.set(True)
+    try:
+        yield
+    finally:
+        _blank_is_an_answer.reset(token)
+
+
+def shows_blanks() -> bool:
+    return _blank_is_an_answer.get()
 
 
 def fields_in_use(table: pd.DataFrame) -> tuple[str, ...]:
@@ -73,7 +88,7 @@ def demonstrations(demos: Demos, item: Item) -> list[Row]:
     table = under_own_name(
         with_input(demos(item) if callable(demos) else demos, "demonstrations"), _shown.get()
     )
-    if blank := unanswered(table):
+    if not shows_blanks() and (blank := unanswered(table)):
         table = table.iloc[[position for position in range(len(table)) if position not in blank]]
     rows, fields = rows_of(table), fields_in_use(table) or likely_fields(table)
     own = item_key(item, fields)

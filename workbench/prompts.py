@@ -139,6 +139,15 @@ class Prompt:
                 scope.note(_both_spellings(name))
                 warnings.warn(_both_spellings(name), stacklevel=1)
 
+    def _check_doubled(self, fields: Item) -> None:
+        """A production prompt's author wrote `{{name}}`, so its error must too."""
+        for name in self.names if self.is_verbatim else ():
+            if is_name(name) and name not in fields:
+                raise SetupError(
+                    f"The prompt uses {{{{{name}}}}}, but the fields here are: {', '.join(fields)}. "
+                    "Add that column, or correct the name."
+                )
+
     @property
     def fields(self) -> tuple[str, ...]:
         """The columns of an item that the template shows."""
@@ -196,6 +205,7 @@ class Prompt:
         """The prompt for `item`, after exactly these demonstrations."""
         fields = as_item(item)
         self._warn_of_doubled(fields)
+        self._check_doubled(fields)
         shots = rows_of(demos) if isinstance(demos, pd.DataFrame) else demos
         return (self._as_text if (form or self.form(None)) == "raw" else self._as_turns)(fields, shots)
 

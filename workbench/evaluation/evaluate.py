@@ -125,6 +125,8 @@ def checked_examples(solver: Solver, examples: pd.DataFrame, metric: metrics.Cho
     if isinstance(inner, Prompted):
         check_rows(examples, inner.check, "the examples")
     for _, function in metrics.resolve_all(metric).values():
+        if check_columns := getattr(function, "check_columns", None):
+            check_rows(examples.head(1), check_columns, "the examples")
         if metrics.reads_target(function):
             require_columns(examples, "examples", "target")
             check_rows(examples, partial(judge, Answer(""), metric=function, seconds=0.0), "the examples")

@@ -32,8 +32,10 @@ def expect(
     __tracebackhide__ = True
     if not isinstance(run, Run):
         raise SetupError(f"expect needs a run made by wb.evaluate, not {type(run).__name__}.")
-    if at_least is None and no_worse_than is None:
+    if at_least in (None, {}) and no_worse_than is None:
         raise SetupError("Say what to expect: at_least=0.9, or no_worse_than=an earlier run.")
+    is_run = isinstance(no_worse_than, Run | str | Path | None)
+    check("no_worse_than", no_worse_than, is_run, "an earlier run, or the path of a saved one")
     check("margin", margin, isinstance(margin, Real) and 0 <= margin < 1, "a share, such as 0.02")
     faults = list(_unfit(run, allow_stored))
     if not faults and at_least is not None:

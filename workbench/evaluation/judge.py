@@ -42,6 +42,11 @@ class Judge:
             verdict.value == "yes" if verdict.status == "ok" else math.nan, verdict.rationale or ""
         )
 
+    def check_columns(self, row: Item) -> None:
+        """Refuse a rubric that names no column, before any answer is paid for."""
+        prompt, fields = case(self.rubric, "", {**row, "passages": ""}, self.passages)
+        prompt.render(fields)
+
     def verdict(self, answer: Answer | str, row: "str | Item") -> Answer:
         """The judge's own answer, `yes` or `no`, with its `rationale`, and its exact prompt and reply."""
         prompt, fields = case(self.rubric, answer, row, self.passages)

@@ -194,10 +194,18 @@ def tags(answer: Answer, row: Item) -> float:
     return Reasoned(1 - len(slips) / size if size else 1, "; ".join(slips))
 
 
-# A run scores each row alike under the first four names. They differ in how it adds the rows up.
 METRICS: dict[str, Callable[[Answer, Item], float]] = {
-    **dict.fromkeys(("label", "accuracy", "macro_f1", "balanced_accuracy"), label),
-    **{"number": number, "exact": exact, "f1": f1, "json": json_fields, "fields": fields, "tags": tags},
+    "label": label,
+    "number": number,
+    "exact": exact,
+    "f1": f1,
+    "json": json_fields,
+    "fields": fields,
+    "tags": tags,
+    # These score a row as "label" does. They differ in how a run or a comparison adds the rows up.
+    "accuracy": label,
+    "macro_f1": label,
+    "balanced_accuracy": label,
 }
 GRADED = ("f1", "json", "fields", "tags")
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.evaluation import breakdowns, stats, tallies, units
 from workbench.evaluation.result import Result
@@ -58,16 +59,18 @@ def aligned(a: Run, b: Run) -> tuple[Run, Run]:
     return replace(left, fields=fields), replace(right, examples=left.examples, fields=fields)
 
 
+def _answers(table: pd.DataFrame) -> NDArray[np.object_]:
+    """Each row's answer or, where it has none, its status."""
+    return np.where(table["status"] == "ok", table["answer"], [f"({status})" for status in table["status"]])
+
+
 def changes(a: Run, b: Run) -> pd.DataFrame:
     """The first row of each item of `aligned` runs, with both answers and the mean score of its copies."""
     left, right = a.table, b.table
     numbers = item_numbers(a.examples, a.fields)
     firsts = np.unique(numbers, return_index=True)[1]
     before, after = (units.by_item(table["score"].to_numpy(float), numbers) for table in (left, right))
-    answers = {
-        f"answer_{side}": np.where(table["status"] == "ok", table["answer"], "(" + table["status"] + ")")
-        for side, table in (("a", left.iloc[firsts]), ("b", right.iloc[firsts]))
-    }
+    answers = {"answer_a": _answers(left.iloc[firsts]), "answer_b": _answers(right.iloc[firsts])}
     items = left.iloc[firsts][[name for name in ("input", "target") if name in left]]
     return items.assign(**answers, score_a=before, score_b=after, change=after - before)
 

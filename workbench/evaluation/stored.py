@@ -17,7 +17,7 @@ from workbench.evidence import Evidence, Step
 from workbench.models.calls import Call
 from workbench.solvers import Answer
 
-RUN = Format("workbench run", 3, "a whole saved run", "Name a file that Run.save wrote.")
+RUN = Format("workbench run", 4, "a whole saved run", "Name a file that Run.save wrote.")
 TABLE = replace(RUN, what="a whole saved table", advice="Restore it, or run its version again.")
 
 

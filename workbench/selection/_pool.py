@@ -8,7 +8,7 @@ from itertools import islice
 import pandas as pd
 
 from workbench._arguments import check_count
-from workbench.demos import LEFT_OUT, fields_in_use, is_itself, likely_fields, unanswered
+from workbench.demos import LEFT_OUT, fields_in_use, is_itself, likely_fields, shows_blanks, unanswered
 from workbench.errors import SetupError
 from workbench.items import Item, as_item, item_key, item_keys, require_columns, with_input
 from workbench.models import scope
@@ -22,7 +22,7 @@ class Pool:
 
     table: pd.DataFrame
     to_show: bool = True
-    _keys: dict[tuple[str, ...], list[tuple[str, ...]]] = field(default_factory=dict, init=False)
+    _keys: dict[tuple[tuple[str, ...], bool], list[tuple[str, ...]]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         require_columns(self.table, "pool of examples")
@@ -49,10 +49,11 @@ class Pool:
 
     @property
     def keys(self) -> list[tuple[str, ...]]:
-        if (fields := self.fields) not in self._keys:
-            blank, keys = unanswered(self.table) if self.to_show else (), item_keys(self.table, fields)
-            self._keys[fields] = [() if at in blank else key for at, key in enumerate(keys)]
-        return self._keys[fields]
+        fields, needs_answers = use = self.fields, self.to_show and not shows_blanks()
+        if use not in self._keys:
+            blank, keys = unanswered(self.table) if needs_answers else (), item_keys(self.table, fields)
+            self._keys[use] = [() if at in blank else key for at, key in enumerate(keys)]
+        return self._keys[use]
 
     @property
     def usable(self) -> list[int]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from workbench._arguments import check_count
 from workbench.answers.tags import tags_in
-from workbench.demos import Demos
+from workbench.demos import Demos, showing_blanks
 from workbench.errors import SetupError
 from workbench.fields import literal
-from workbench.items import Item
+from workbench.items import Item, Row
 from workbench.models.base import Model
 from workbench.models.calls import Completion
 from workbench.normalizing import folded
@@ -47,6 +47,10 @@ class Tagger(Structured):
                 "Add it to them, or correct it."
             )
         return {"tags": [self._spelling[folded(tag)] for tag in tags]}
+
+    def _shown(self, item: Item) -> tuple[Item, list[Row]]:
+        with showing_blanks():
+            return super()._shown(item)
 
     def _solve(self, item: Item) -> Answer:
         if not self.prompt.is_verbatim:

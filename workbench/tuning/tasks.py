@@ -151,6 +151,19 @@ LABEL = Task(
 EXACT = Task("exact", "Free text, exact match", "exact")
 _ROWS = (
     LABEL,
+    Task(
+        "number",
+        "Give a number",
+        "number",
+        fits=looks.are_numbers,
+        instruction=lambda labels, targets: "Answer with a number.",
+        solver=_reckoner,
+        read=extract_number,
+        exported=readers.read_number,
+        numeric=True,
+    ),
+    EXACT,
+    Task("f1", "Free text, word overlap (F1)", "f1", fits=looks.are_sentences, percent=False),
     replace(
         LABEL,
         name="balanced_accuracy",
@@ -171,19 +184,6 @@ _ROWS = (
         picks=True,
         reasons=False,
     ),
-    Task(
-        "number",
-        "Give a number",
-        "number",
-        fits=looks.are_numbers,
-        instruction=lambda labels, targets: "Answer with a number.",
-        solver=_reckoner,
-        read=extract_number,
-        exported=readers.read_number,
-        numeric=True,
-    ),
-    EXACT,
-    Task("f1", "Free text, word overlap (F1)", "f1", fits=looks.are_sentences, percent=False),
     Task(
         "json",
         "JSON in free form, field by field",
