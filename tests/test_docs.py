@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 ON_WEIGHTS = ("training", "self_training", "tuning")
 """Pages whose code needs a local model, and gets a tiny one."""
+JOBS = ("extraction", "tags", "labels", "checks", "production", "gate", "judges")
 CODE = pd.DataFrame({"input": ["def two():"], "tests": "assert two()", "gold_tests": "assert two() == 2"})
 
 
@@ -76,6 +77,30 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     if page.stem == "programs":
         monkeypatch.setattr(wb, "load_dataset", lambda *name: CODE if "humaneval" in name else bundled(*name))
     assert {"wb", "retrieval"} & set(run(page, tmp_path, monkeypatch))
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_an_everyday_job_takes_under_fifteen_lines(job):
+    lines = "".join(code_of(ROOT / f"docs/{job}.md")).splitlines()
+    assert 0 < len(list(filter(None, lines))) < 15
+
+
+def test_the_gate_of_the_docs_passes_and_then_catches_a_worse_model(tmp_path, monkeypatch):
+    gate, tickets = (
+        run(ROOT / "docs/gate.md", tmp_path, monkeypatch)["test_the_router"],
+        wb.load_dataset("tickets"),
+    )
+
+    def knowing(rows):
+        return Scripted(
+            lambda text, _: next((row.target for row in rows.itertuples() if row.input in text), "bug")
+        )
+
+    monkeypatch.setattr(wb, "default_model", lambda: knowing(tickets))
+    gate()
+    monkeypatch.setattr(wb, "default_model", lambda: knowing(tickets.head(100)))
+    with pytest.raises(AssertionError, match="These broke"):
+        gate()
 
 
 @pytest.mark.full

@@ -42,6 +42,7 @@ def run_of(model, table=TABLE, **options):
 def test_a_perfect_extractor_scores_one_however_the_targets_are_written(write):
     run = run_of(saying(RECORDS), TABLE.assign(target=list(map(write, RECORDS.values()))))
     assert (run.metric, run.score) == ("fields", 1)
+    assert run.table.reason.tolist() == ["", ""]
     assert [answer.value for answer in run.answers] == list(RECORDS.values())
 
 

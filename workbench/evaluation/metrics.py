@@ -208,6 +208,7 @@ METRICS: dict[str, Callable[[Answer, Item], float]] = {
     "balanced_accuracy": label,
 }
 GRADED = ("f1", "json", "fields", "tags")
+REASONED = ("fields", "tags")
 
 
 def reads_target(metric: Metric | None) -> bool:

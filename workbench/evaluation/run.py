@@ -230,7 +230,8 @@ class Run:
             "seconds": [round(result.seconds, 3) for result in self.results],
             "error": [whole_characters(answer.error or "") for answer in answers],
         }
-        if any(reasons := [whole_characters(result.reason) for result in self.results]):
+        reasons = [whole_characters(result.reason) for result in self.results]
+        if any(reasons) or self.metric in metrics.REASONED:
             columns["reason"] = reasons
         for title, _, _ in self.named[1:]:
             further = self.under(title)._columns()
