@@ -121,10 +121,13 @@ def rate(playground, position, good):
 def correct(playground, position, target):
     playground.history.results.table.selected = position
     review = playground.history.review
-    (
-        review.label if review.label.options and playground.task.value == "label" else review.target
-    ).value = target
+    (review.label if review.target.layout.display == "none" else review.target).value = target
     review.save_button.click()
+
+
+def add_check(playground, kind, text=""):
+    playground.checks.kind.value, playground.checks.text.value = kind, text
+    playground.checks.add_button.click()
 
 
 def downloaded(playground, button, monkeypatch):

@@ -87,7 +87,10 @@ def test_the_model_is_held_to_the_schema_and_told_its_fields():
     solver("A bill")
     assert held[0]["required"] == ["seller", "total"]
     assert "- seller (string): Who is to be paid" in solver.preview("A bill").text
-    assert "  - count (integer)" in solver.preview("A bill").text
+    assert (
+        "- lines (array of object, optional)\n  - item (string)\n  - count (integer)"
+        in solver.preview("A bill").text
+    )
 
 
 def test_an_example_is_shown_as_the_held_model_must_write_it():

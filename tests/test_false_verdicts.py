@@ -17,6 +17,18 @@ def test_equal_solvers_seldom_get_a_verdict(case):
     assert verdicts.verdict_rate(verdicts.EQUAL[case], 500) < 0.07
 
 
+@pytest.mark.parametrize("case", verdicts.MACRO_F1)
+def test_equal_solvers_seldom_get_a_verdict_by_macro_f1(case):
+    assert verdicts.macro_f1_rate(**verdicts.MACRO_F1[case], trials=200) <= 0.08
+
+
+@pytest.mark.parametrize(("truth", "rated"), verdicts.RATED)
+def test_the_corrected_interval_holds_the_truth_under_a_kind_judge(truth, rated):
+    corrected, alone = verdicts.coverage(truth, rated, 400)
+    assert 0.92 < corrected < 0.995
+    assert alone < 0.01
+
+
 @pytest.mark.parametrize("copies", [3, 10])
 def test_copies_with_ids_of_their_own_win_no_verdicts(copies):
     table = pd.DataFrame({"input": [f"q{n % 20}" for n in range(20 * copies)], "target": "yes"}).reset_index()

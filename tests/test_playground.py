@@ -126,6 +126,7 @@ def test_a_bug_in_a_handler_or_a_job_is_shown(prepare, errors):
         ({"task": "labels"}, "Choose from label"),
         ({"items": 0}, "items=0"),
         ({"shots": -1}, "shots=-1"),
+        ({"confirm": 25}, "confirm=25"),
     ],
 )
 def test_bad_arguments(options, said):

@@ -148,12 +148,12 @@ def test_a_table_without_targets_takes_typed_labels():
 
 @pytest.mark.parametrize(
     ("target", "reply", "task", "score"),
-    [("{n}", "It is 3.", "number", 1 / 3), ('{{"n": {n}, "a": 1}}', '{"a": 1}', "json", 0.5)],
+    [("{n}", "It is 3.", "number", 1 / 3), ('{{"n": {n}, "a": 1}}', '{"n": 1, "a": 1}', "fields", 2 / 3)],
 )
 def test_generated_answers_are_scored_by_the_guessed_metric(target, reply, task, score):
     table = pd.DataFrame({"input": list("abc"), "target": [target.format(n=n) for n in (1, 2, 3)]})
     done = run(wb.Playground(table, Scripted(reply)))
-    assert (done.metric, done.score) == (task, score)
+    assert (done.metric, done.score) == (task, pytest.approx(score))
 
 
 @pytest.mark.parametrize(
@@ -161,13 +161,13 @@ def test_generated_answers_are_scored_by_the_guessed_metric(target, reply, task,
     [
         (["1250.50 €", "12 €", "1 300 €"], "It is 12 euros.", "number", 1 / 3),
         ([["shop", "store"], ["bank"], ["shop", "store"]], "store", "exact", 2 / 3),
-        ([{"n": 1}, {"n": 2}, {"n": 1}], '{"n": 1}', "json", 2 / 3),
-        (['[{"n": 1}]', '[{"n": 1}, {"n": 2}]', "[]"], '[{"n": 1}]', "json", 0.5),
+        ([{"n": 1}, {"n": 2}, {"n": 1}], '{"n": 1}', "fields", 2 / 3),
+        (['[{"n": 1}]', '[{"n": 1}, {"n": 2}]', "[]"], '[{"n": 1}]', "fields", 5 / 9),
     ],
 )
 def test_prices_lists_and_records_are_not_taken_for_labels_or_plain_text(targets, reply, task, score):
     done = run(wb.Playground(pd.DataFrame({"input": list("abc"), "target": targets}), Scripted(reply)))
-    assert (done.metric, done.score) == (task, score)
+    assert (done.metric, done.score) == (task, pytest.approx(score))
 
 
 def test_a_key_goes_to_its_server_and_nowhere_else(home):

@@ -1,7 +1,5 @@
 """The Playground's techniques, estimate, code, grid and Tune tab."""
 
-import re
-
 import shutil
 from pathlib import Path
 
@@ -148,7 +146,7 @@ def test_a_grid_of_prompts_by_models(monkeypatch):
     grid.table.selected = grid.table.rows[0]["key"]
     assert grid.detail.value.count("Exact prompt") == 4
     grid.report_button.click()
-    assert re.findall(r">(better|worse|cannot tell)<", sent[0][1].decode()).count("better") == 1
+    assert sent[0][1].decode().count(">better<") == 1
 
 
 def test_a_stopped_grid_keeps_its_cells_and_an_empty_one_is_refused():

@@ -37,7 +37,7 @@ def test_from_a_workbook_through_tune_to_a_recipe_in_a_new_process(lab, tmp_path
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Upload a file").click()
     chooser.value.set_files(tmp_path / "shop.xlsx")
-    expect(page.locator(".wb-summary")).to_contain_text("shop.xlsx: 90 items")
+    expect(page.locator(".wb-summary")).to_contain_text("shop.xlsx: 68 items")
     expect(page.locator(".wb-forecast").first).to_contain_text("50 new calls")
 
     page.get_by_role("tab", name="Tune").click()

@@ -64,7 +64,7 @@ def test_kernels_never_overwrite_each_other():
         (lambda stored: json.dumps(stored)[:50], "damaged"),
         (lambda stored: "[]", "damaged"),
         (lambda stored: json.dumps(stored | {"finished": "x"}), "damaged"),
-        (lambda stored: json.dumps(stored | {"format": 4}), "newer workbench"),
+        (lambda stored: json.dumps(stored | {"format": 5}), "newer workbench"),
     ],
 )
 def test_a_damaged_version_is_named_and_skipped(home, damage, said):

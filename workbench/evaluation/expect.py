@@ -12,7 +12,8 @@ from workbench.evaluation.metrics import METRICS
 from workbench.evaluation.run import Run, load_run
 from workbench.items import cell_text, rows_of
 
-LISTED = 10
+LISTED, SHOWN = 10, 80
+"""The most rows that a failure names, and the most characters of each text."""
 ROUNDING = 1e-9
 
 
@@ -101,8 +102,7 @@ def _worse(run: Run, earlier: Run, margin: float) -> Iterator[str]:
     for title, (before, after) in (sides or {run.titles[0]: (earlier, run)}).items():
         pair = compare(before, after)
         if pair.difference < -margin - ROUNDING:
-            allowed = after.format(-margin, signed=True)
-            yield f"{title}: it changed by {pair.gain}, and {allowed} is allowed. These broke:"
+            yield f"{title}: it changed by {pair.gain}, with a margin of {after.format(margin)}. These broke:"
             old, new = pairing.aligned(before, after)
             rows = enumerate(zip(old.results, new.results, strict=True))
             yield from _listed(new, [at for at, (was, now) in rows if (now.score or 0) < (was.score or 0)])
@@ -111,10 +111,15 @@ def _worse(run: Run, earlier: Run, margin: float) -> Iterator[str]:
 def _listed(run: Run, positions: list[int]) -> Iterable[str]:
     shown = run.take(positions[:LISTED])
     for label, row, result in zip(shown.examples.index, rows_of(shown.examples), shown.results, strict=True):
-        said = f"{result.said!r:.80}" + (f" ({result.status})" if result.status != "ok" else "")
+        said = _quoted(result.said) + (f" ({result.status})" if result.status != "ok" else "")
         wanted = (
-            f", not {target!r:.80}" if run.metric in METRICS and (target := cell_text(row["target"])) else ""
+            f", not {_quoted(row['target'])}" if run.metric in METRICS and cell_text(row["target"]) else ""
         )
-        yield f"  row {label}, {cell_text(row['input'])!r:.80}: {said}{wanted}. {result.reason:.200}".rstrip()
+        yield f"  row {label}, {_quoted(row['input'])}: {said}{wanted}. {result.reason:.200}".rstrip()
     if positions[LISTED:]:
         yield f"  and {len(positions) - LISTED:,} more"
+
+
+def _quoted(cell: object) -> str:
+    text = cell_text(cell)
+    return repr(text if len(text) <= SHOWN else text[:SHOWN] + "…")

@@ -51,11 +51,19 @@ def outline(schema: Schema, root: Schema, depth: int = 0) -> Iterator[str]:
     forms += [inner for form in forms for inner in schemas.forms(form.get("items"), root)]
     for form in forms:
         for name, part in form.get("properties", {}).items():
-            kinds = " or ".join(filter(None, map(_kind, schemas.forms(part, root)))) or "any value"
+            kinds = _kinds(part, root) or "any value"
             optional = "" if name in form.get("required", ()) else ", optional"
             said = part.get("description", "") if isinstance(part, dict) else ""
             yield f"{'  ' * depth}- {name} ({kinds}{optional}): {said}".removesuffix(": ")
             yield from outline(part, root, depth + 1)
+
+
+def _kinds(part: object, root: Schema) -> str:
+    def with_entries(form: Schema) -> str:
+        entries = " or ".join(filter(None, map(_kind, schemas.forms(form.get("items"), root))))
+        return f"{_kind(form)} of {entries}" if entries else _kind(form)
+
+    return " or ".join(filter(None, map(with_entries, schemas.forms(part, root))))
 
 
 def _kind(form: Schema) -> str:

@@ -24,6 +24,7 @@ from workbench.widgets.lessons.trace_panel import TracePanel
 from workbench.widgets.lessons.training_panel import TrainingPanel
 from workbench.widgets.lessons.tune_panel import TunePanel
 from workbench.widgets.playground.main import Playground
+from workbench.widgets.store.checks import all_pass
 from workbench.widgets.store.versions import Version, VersionStore, load_version
 from workbench.widgets.views.answer_view import AnswerView
 from workbench.widgets.views.comparison_view import ComparisonView
@@ -63,6 +64,7 @@ __all__ = [
     "Tuner",
     "Version",
     "VersionStore",
+    "all_pass",
     "load_version",
     "probability_bars",
 ]

@@ -12,11 +12,12 @@ import pandas as pd
 import workbench as wb
 from workbench.datasets import guess_columns, read_table
 from workbench.widgets.core import data
+from workbench.widgets.core.browser import Checklist
 from workbench.widgets.core.data import Data
 from workbench.widgets.core.jobs import Latest
 from workbench.widgets.core.parts import NotChosen, Part, field, row, show, styled
 
-GIVEN, FILE = "(given)", "(file)"
+GIVEN, FILE, SEVERAL = "(given)", "(file)", "(several columns, as one record)"
 ENDINGS = ".csv,.tsv,.txt,.xlsx,.xlsm,.json,.jsonl,.parquet"
 ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1254", "mac_roman", "shift_jis", "gb18030", "big5", "euc_kr"]
 
@@ -43,6 +44,7 @@ class DataPicker(Part):
         self.sheet = field("Sheet", w.Text(continuous_update=False, placeholder="Its name"), "grow", "sheet")
         self.input = field("Input column", w.Dropdown(), "grow", "input")
         self.target = field("Target column", w.Dropdown(), "grow", "target")
+        self.targets = Checklist(title="Target columns")
         encodings = w.Combobox(options=ENCODINGS, continuous_update=False, placeholder="cp1252")
         self.encoding = field("Encoding", encodings, "grow", "encoding")
         marks = w.Dropdown(options=[("As the file shows", None), ("Comma", ","), ("Point", ".")])
@@ -52,14 +54,14 @@ class DataPicker(Part):
         self._form = row(
             self.upload, self.path, self.sheet, self.encoding, self.input, self.target, self.decimal
         )
-        self.children = (self._form, self._loading, self.notice)
+        self.children = (self._form, self.targets, self._loading, self.notice)
         self._put_away()
         self._arrange()
         self.watch(self._choose, self.choice)
         self.watch(self._uploaded, self.upload)
         self.watch(self._typed, self.path)
         self.watch(self._read, self.sheet, self.encoding)
-        self.watch(self._map, self.input, self.target, self.decimal)
+        self.watch(self._map, self.input, self.target, self.targets, self.decimal)
 
     @property
     def data(self) -> Data:
@@ -77,6 +79,8 @@ class DataPicker(Part):
         show(self.sheet, self._is_workbook)
         for control in (self.input, self.target):
             show(control, not self._table.empty)
+        mapping = self.choice.value == FILE and not self._table.empty
+        show(self.targets, mapping and self.target.value == SEVERAL)
 
     @property
     def _is_workbook(self) -> bool:
@@ -147,7 +151,9 @@ class DataPicker(Part):
             self._table = read_table(self._source, **options)
         columns = [(name, name) for name in self._table.columns]
         with self.muted():
-            self.input.options, self.target.options = columns, [*columns, ("(no target)", False)]
+            self.input.options = [*columns, ("(all the other columns)", False)]
+            self.target.options = [*columns, (SEVERAL, SEVERAL), ("(no target)", False)]
+            self.targets.offer(dict(columns))
             self.input.value, target = guess_columns(self._table)
             self.target.value = target if len(columns) > 1 else False
         self._map()
@@ -157,8 +163,10 @@ class DataPicker(Part):
         if self.input.value is None or self.target.value is None:
             self._warn(f"Choose the input and target columns of {self._name}.")
             return
+        target = list(self.targets.value) if self.target.value == SEVERAL else self.target.value
+        if self.target.value == SEVERAL and (not target or self.input.value in target):
+            self._warn("Under “Target columns”, tick those that hold the answer, and not the input column.")
+            return
         with self._reading():
-            examples = wb.read_examples(
-                self._table, self.input.value, self.target.value, decimal=self.decimal.value
-            )
+            examples = wb.read_examples(self._table, self.input.value, target, decimal=self.decimal.value)
         self._set(data.part(self._name, examples))

@@ -1,19 +1,28 @@
 """The fields of a prompt."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import ipywidgets as w
 
 import workbench as wb
 from workbench._arguments import check
 from workbench.items import gives_answer_away
-from workbench.widgets.core.parts import Part, field, row, say
+from workbench.widgets.core.parts import Part, count, field, row, say, show, styled
 
-FORMATS = [("Automatic", "auto"), ("Chat turns", "chat"), ("Raw text", "raw")]
+FORMATS = [
+    ("Automatic", "auto"),
+    ("Chat turns", "chat"),
+    ("Raw text", "raw"),
+    ("Messages as written", "messages"),
+]
 
 
 class PromptEditor(Part):
-    """System message, instruction, template, shots and their seed. `on_change` follows every edit."""
+    """System message, instruction, template, shots and their seed. `on_change` follows every edit.
+
+    The parts of a loaded prompt that have no field here, such as its fixed turns, are kept as they are.
+    """
 
     def __init__(
         self, prompt: wb.Prompt, shots: int = 0, seed: int = 0, on_change: Callable[[], None] = lambda: None
@@ -25,21 +34,26 @@ class PromptEditor(Part):
         self.shots = field("Shots", w.BoundedIntText(max=10_000), "number", "shots")
         self.seed = field("Seed", w.BoundedIntText(max=2**31 - 1), "number")
         self.format = field("Send as", w.Dropdown(options=FORMATS), "grow", "format")
-        self._fields = w.HTML()
+        self._fields, self._rest = w.HTML(), w.HTML()
         self.knobs = row(self.shots, self.seed, self.format)
-        self.children = (self.system, self.instruction, self.template, self._fields, self.knobs, self.notice)
+        texts = self.system, self.instruction, self.template
+        self.children: tuple[Any, ...] = (*texts, self._rest, self._fields, self.knobs, self.notice)
         self.load(prompt, shots, seed)
-        self.watch(on_change, self.system, self.instruction, self.template, *self.knobs.children)
+        self.watch(on_change, *texts, *self.knobs.children)
+
+    def add(self, beside_fields: Any) -> None:
+        """Make room for one more widget."""
+        line = row(styled(self._fields, "grow"), beside_fields, classes="level")
+        self.children = tuple(line if child is self._fields else child for child in self.children)
 
     @property
     def prompt(self) -> wb.Prompt:
         """The prompt as it stands. This raises if the template has no field for the item."""
-        return wb.Prompt(
-            self.template.value,
-            self.instruction.value,
+        return self._loaded.edit(
+            template=self.template.value,
+            instruction=self.instruction.value,
             system=self.system.value,
             format=self.format.value,
-            separator=self._separator,
         )
 
     def holds(self, prompt: wb.Prompt) -> bool:
@@ -55,9 +69,13 @@ class PromptEditor(Part):
         with self.muted():
             self.template.value, self.instruction.value = prompt.template, prompt.instruction
             self.system.value, self.format.value = prompt.system, prompt.format
-            self._separator = prompt.separator
+            self._loaded = prompt
             self.shots.value = self.shots.value if shots is None else shots
             self.seed.value = self.seed.value if seed is None else seed
+        rest = [count(len(prompt.turns), "fixed turn")] if prompt.turns else []
+        rest += [f"the start of the reply, {prompt.prefill!r:.40}"] if prompt.prefill else []
+        self._rest.value = say("quiet", f"Also sent: {', and '.join(rest)}.") if rest else ""
+        show(self._rest, bool(rest))
 
     def list_fields(self, columns: Iterable[object]) -> None:
         """Tell the user which columns a template can name."""

@@ -6,7 +6,7 @@ import ipywidgets as w
 import pandas as pd
 
 import workbench as wb
-from workbench.items import Item, Row, cell_text, require_columns, rows_of
+from workbench.items import Item, Row, cell_text, require_columns, rows_of, value_text
 from workbench.widgets.core.parts import Part, field, row, say, show, styled
 
 Examples = str | Item | Sequence[str | Item] | pd.DataFrame
@@ -32,7 +32,7 @@ class ItemPicker(Part):
         super().__init__("item")
         self._on_change = on_change
         self._items: Sequence[Row] = [{"input": ""}]
-        self._position = 0
+        self._position, self._input_name = 0, "input"
         self.input = field(f"{noun} (or type your own)", w.Textarea(rows=3))
         self.previous = self.button(
             "←", lambda: self.go_to(self._position - 1), "small", tooltip=f"Previous {noun.lower()}"
@@ -50,13 +50,12 @@ class ItemPicker(Part):
         chosen = self._items[self._position]
         if self.input.value == cell_text(chosen.get("input")):
             return chosen
-        return {name: value for name, value in chosen.items() if name != "target"} | {
-            "input": self.input.value
-        }
+        typed = dict.fromkeys(["input", self._input_name], self.input.value)
+        return {name: value for name, value in chosen.items() if name != "target"} | typed
 
-    def offer(self, items: Sequence[Row]) -> None:
-        """Let the user step through `items`."""
-        self._items, self._position = items, 0
+    def offer(self, items: Sequence[Row], input_name: str = "input") -> None:
+        """Let the user step through `items`, which may have their input under another name too."""
+        self._items, self._position, self._input_name = items, 0, input_name
         for button in (self.previous, self.next):
             show(button, len(items) > 1)
         self.go_to(0)
@@ -70,6 +69,6 @@ class ItemPicker(Part):
 
     def _changed(self) -> None:
         facts = [f"{self._position + 1:,} of {len(self._items):,}"] * (len(self._items) > 1)
-        facts += [f"target: {target:.60}"] if (target := cell_text(self.item.get("target"))) else []
+        facts += [f"target: {target:.60}"] if (target := value_text(self.item.get("target"))) else []
         self._about.value = say("quiet", " · ".join(facts))
         self._on_change()

@@ -78,6 +78,12 @@ class ModelPicker(Part):
         """One of the `known`. A local one that is not chosen holds its weights only while the caller does."""
         return self.model if name == self.current else self._known[name] or wb.LocalModel(name)
 
+    def of(self, name: str, whose: str) -> wb.Model:
+        """The model that a saved version names. `whose` opens the message if it is not among the `known`."""
+        if name not in self._known:
+            raise NotChosen(f"{whose}, {name}, is not set up here. Set it up in the Model menu first.")
+        return self.named(name)
+
     @property
     def is_local(self) -> bool:
         return _is_local(self._models[GIVEN]) if self.choice.value == GIVEN else self.choice.value != SERVER

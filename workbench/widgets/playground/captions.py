@@ -34,7 +34,8 @@ class Caption:
         about = [version.name, saved, self.data, version.model, version.settings.prompt.instruction]
         remarks = ["(recorded)" if version.recorded else "", version.troubles.cause]
         score = " ".join(filter(None, [self._score, *remarks]))
-        return [*about, version.settings.name, self._items, score]
+        checks = f"; {count(len(version.settings.checks), 'check')}" if version.settings.checks else ""
+        return [*about, version.settings.name + checks, self._items, score]
 
     @property
     def _items(self) -> str:

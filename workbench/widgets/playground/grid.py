@@ -9,7 +9,7 @@ import ipywidgets as w
 import workbench as wb
 from workbench import _html
 from workbench.evaluation import MOST_RUNS, Result, differ, side_by_side
-from workbench.items import cell_text, rows_of
+from workbench.items import cell_text, rows_of, value_text
 from workbench.widgets.core.browser import Checklist, Table
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.model_picker import ModelPicker
@@ -21,6 +21,8 @@ from workbench.widgets.playground.plan import Plan
 from workbench.widgets.store.notes import BY_RATINGS
 from workbench.widgets.store.versions import RunSettings, Version
 from workbench.widgets.views.answer_view import AnswerView
+from workbench.widgets.views.faults import faults
+from workbench.widgets.views.results import further_scores
 
 EDITED, MOST_LISTED = "As edited", 20
 HINT = "To list another model, set it up in the Model menu above."
@@ -86,8 +88,8 @@ class Grid(Part):
         # What is ticked keeps its name, though a run may have saved it under another.
         for name in sorted(found, key=lambda name: name not in self.prompts.value):
             if found[name].task == edited.task and len(names) < MOST_LISTED:
-                names.setdefault(_fitted(found[name], edited), name)
-        return {name: _fitted(found[name], edited) for name in found if name in names.values()}
+                names.setdefault(found[name].scored_like(edited), name)
+        return {name: found[name].scored_like(edited) for name in found if name in names.values()}
 
     def _keep(self) -> None:
         settings = self._plan().settings
@@ -103,7 +105,7 @@ class Grid(Part):
         plan, known = self._plan(), self._models.known
         listed = {EDITED: plan.settings} | self._listed
         ticked = [listed[name] for name in reversed(listed) if name in self.prompts.value]
-        prompts = list(dict.fromkeys(_fitted(settings, plan.settings) for settings in ticked))
+        prompts = list(dict.fromkeys(settings.scored_like(plan.settings) for settings in ticked))
         if not (cells := len(prompts) * len(self.models.value)):
             raise NotChosen("Tick at least one prompt and one model.")
         if cells > MOST_RUNS:
@@ -147,7 +149,7 @@ class Grid(Part):
         if not self.cells or not all(map(self._history.is_current, self.cells.values())):
             show(self._body, False)
             return
-        runs = [replace(self._history.scored(each)[0], name=name) for name, each in self._named.items()]
+        runs = [replace(each.rescored()[0], name=name) for name, each in self._named.items()]
         self._runs, self._results = runs, side_by_side(runs)
         self.matrix.value = _matrix(self.cells, self._history.notes.comparable(runs), self.notice.reword)
         self._list()
@@ -161,7 +163,7 @@ class Grid(Part):
         for position, (example, results) in enumerate(zip(rows_of(examples), self._results, strict=True)):
             if differ(results) or not self.only.value:
                 tones = [_html.tone(result.outcome) if result else "" for result in results]
-                cells = [*(cell_text(example[name]) for name in columns), *map(_cell, results)]
+                cells = [*(value_text(example[name]) for name in columns), *map(_cell, results)]
                 rows.append((position, [""] * len(columns) + tones, cells))
         self.table.fill([*map(str.capitalize, columns), *(run.name for run in self._runs)], rows)
 
@@ -177,7 +179,8 @@ class Grid(Part):
                 view.show(
                     result.answer, cell_text(self._runs[0].examples.iloc[position].get("target")) or None
                 )
-                cards.append(div("stack", say("label", run.name), view.value))
+                objections = faults(result, "", None)
+                cards.append(div("stack", say("label", run.name), objections, view.value))
         view.close()
         self.detail.value = div("cards", *cards)
 
@@ -186,12 +189,6 @@ class Grid(Part):
             "playground-grid.html", handouts.report(self._named, self._history.notes)
         )
         self.notice.tell("Sent playground-grid.html to your browser's downloads.")
-
-
-def _fitted(settings: RunSettings, edited: RunSettings) -> RunSettings:
-    """The prompt and technique of `settings`, scored like `edited` and on its items."""
-    shared = ("task", "labels", "items", "rubric", "judge")
-    return replace(settings, **{name: getattr(edited, name) for name in shared})
 
 
 def _about(settings: RunSettings) -> str:
@@ -222,6 +219,7 @@ def _matrix(cells: dict[Cell, Version], runs: list[wb.Run], reword: Callable[[st
             "stack",
             div("figures", say("winner", figure), *verdict),
             say("quiet", " · ".join(filter(None, facts))),
+            further_scores(run),
             *(say("warning", reword(sentence)) for sentence in version.troubles.sentences),
         )
     prompts = {letter: version.settings for (letter, _), version in cells.items()}

@@ -1,16 +1,21 @@
-"""What leaves the Playground: the cell that repeats a version, and the report on some versions."""
+"""What leaves the Playground: the cell that repeats a version, its recipe, and the report on some."""
 
 import inspect
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+
+import pandas as pd
 
 import workbench as wb
 from workbench import tuning
 from workbench.widgets.playground.plan import Plan
 from workbench.widgets.playground.review import rating_summary
+from workbench.widgets.store.checks import ALL_PASS, led_by_checks
 from workbench.widgets.store.notes import Notes
-from workbench.widgets.store.versions import Version
+from workbench.widgets.store.versions import Version, checked_alike
+from workbench.widgets.views.diff import texts_of
 
 
 def setup_code(plan: Plan) -> str:
@@ -46,15 +51,33 @@ def _left_to_the_user(name: str, described: str) -> str:
     return f"# Set {name} to {described!r} first."
 
 
+def _pool(version: Version) -> pd.DataFrame:
+    if version.settings.shots and version.pool is None:
+        raise wb.SetupError(
+            f"{version.name} was saved without its demonstrations. Press Restore and Run, which takes its "
+            "replies from the cache, and use the new version."
+        )
+    return pd.DataFrame(columns=["input", "target"]) if version.pool is None else version.pool
+
+
+def _scoring_code(version: Version, imports: set[str]) -> list[str]:
+    """The lines that score `solver` on `items`."""
+    settings, run = version.settings, version.run
+    metric = tuning.source(settings.kind.metric if run.metric else None, imports)
+    lines = [f"rubric = {settings.rubric!r}"] if settings.kind.judged else []
+    if settings.checks:
+        imports.add("from workbench.widgets import all_pass")
+        lines += ["checks = {", *(f"    {c.title!r}: {tuning.source(c.code)}," for c in settings.checks), "}"]
+        first = "" if led_by_checks(run) else f"{settings.task!r}: {metric}, "
+        metric = f"{{{first}{ALL_PASS!r}: all_pass(checks), **checks}}"
+    return [*lines, f"run = wb.evaluate(solver, items, {metric})"]
+
+
 def code(version: Version) -> str:
     """A cell that makes the same calls and gives the same scores, as `run`."""
     settings, imports = version.settings, set[str]()
-    if settings.shots and version.pool is None:
-        raise wb.SetupError(
-            f"{version.name} was saved without its demonstrations. Press Restore and Run, which takes its "
-            "replies from the cache, and copy the new version."
-        )
-    metric = tuning.source(settings.kind.metric if version.run.metric else None, imports)
+    _pool(version)
+    scoring = _scoring_code(version, imports)
     rows = "saved.examples" if version.run.metric else "saved.run.examples"  # a run with no score stays so
     lines = [
         "import workbench as wb",
@@ -67,11 +90,17 @@ def code(version: Version) -> str:
         f"items, train = {rows}, saved.pool" if settings.shots else f"items = {rows}",
         "",
         settings.code().removeprefix("import workbench as wb\n").strip(),
-        *([f"rubric = {settings.rubric!r}"] if settings.kind.judged else []),
-        f"run = wb.evaluate(solver, items, {metric})",
+        *scoring,
         "run",
     ]
     return "\n".join(lines) + "\n"
+
+
+def recipe(version: Version, model: wb.Model) -> tuning.Recipe:
+    """This may embed the pool, or have the model write demonstrations. So call it in a job."""
+    evidence = f"{version.name} scored {version.run.summary} of {version.data}, which it was edited on."
+    made = tuning.Recipe.of(version.settings, model, _pool(version))
+    return replace(made, evidence=(evidence,) if version.scored else ())
 
 
 def report(versions: Mapping[str, Version], notes: Notes) -> bytes:
@@ -79,20 +108,20 @@ def report(versions: Mapping[str, Version], notes: Notes) -> bytes:
     runs, about = {}, {}
     for name, version in versions.items():
         settings = version.settings
-        runs[name], corrected = notes.rescored(version.data, version.run)
+        runs[name], corrected = version.rescored()
         ratings = notes.ratings(runs[name])
         rated = any(rating is not None for rating in ratings)
         about[name] = {
             "Model": version.model,
             "Data": version.data + f", with {corrected:,} corrected targets" * bool(corrected),
             "Technique": f"{settings.name}; seed {settings.seed}",
-            "System message": settings.prompt.system,
-            "Instruction": settings.prompt.instruction,
-            "Template": settings.prompt.template,
-            f"Rubric for the judge, {settings.judge}": settings.rubric,
+            **texts_of(version),
+            "Judge": settings.judge,
+            "Checks": "\n".join(check.title for check in settings.checks),
             "The sender's ratings": rating_summary(runs[name], ratings, settings.kind.judged) * rated,
         }
-    runs = dict(zip(runs, notes.comparable(list(runs.values())), strict=True))
+    alike = notes.comparable(checked_alike(list(versions.values()), list(runs.values())))
+    runs = dict(zip(runs, alike, strict=True))
     title = f"Prompts on {', '.join(dict.fromkeys(version.data for version in versions.values()))}"
     with tempfile.TemporaryDirectory() as folder:
         return wb.report(runs, Path(folder) / "report.html", title=title, about=about).read_bytes()

@@ -13,22 +13,17 @@ import ipywidgets as w
 import workbench as wb
 from workbench.widgets.core.browser import Download, Snippet, Table
 from workbench.widgets.core.data import Data
-from workbench.widgets.core.model_picker import describe
-from workbench.widgets.core.parts import Notice, Part, column, field, row, say, show, styled
+from workbench.widgets.core.jobs import Job, JobRunner
+from workbench.widgets.core.model_picker import ModelPicker, describe
+from workbench.widgets.core.parts import Notice, Part, column, field, row, say, show
 from workbench.widgets.playground import captions, handouts
+from workbench.widgets.playground.pair import Pair
 from workbench.widgets.playground.plan import Plan
 from workbench.widgets.playground.reruns import completes, repeats
 from workbench.widgets.playground.review import Review
-from workbench.widgets.store.notes import BY_RATINGS, Notes, holds
+from workbench.widgets.store.notes import Notes, holds
 from workbench.widgets.store.versions import Version, VersionStore
-from workbench.widgets.views.comparison_view import ComparisonView
-from workbench.widgets.views.diff import version_diff
 from workbench.widgets.views.results import RATED, ResultsTable
-
-NOT_COMPARABLE = (
-    "To be compared, both need targets and the same task, or the same judge and rubric. "
-    "Or rate the same items in both."
-)
 
 
 class History(Part):
@@ -40,11 +35,12 @@ class History(Part):
     def __init__(
         self,
         store: VersionStore,
+        models: ModelPicker,
         restore: Callable[[Version], tuple[str, str]],
         on_corrected: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__("history")
-        self._store, self._lock = store, threading.RLock()
+        self._store, self._models, self._lock = store, models, threading.RLock()
         self.notes, self._on_corrected = Notes(store.folder), on_corrected
         self._versions: dict[int, Version] = {}
         self._data: Data | None = None
@@ -52,8 +48,9 @@ class History(Part):
         self.shown = field("Version", w.Dropdown(), "inline grow")
         self.before = field("Before", w.Dropdown(), "inline grow")
         self.after = field("After", w.Dropdown(), "inline grow")
-        self.results, self.compared, self.listing = ResultsTable(), ComparisonView(), Table()
-        self.diff, self.download, self.skipped = w.HTML(), Download(), Notice()
+        self.results, self.pair, self.listing = ResultsTable(), Pair(self.notes), Table()
+        self.diff, self.compared = self.pair.diff, self.pair.compared
+        self.download, self.skipped = Download(), Notice()
         self.restore_button = self.button("Restore", lambda: self.notice.tell(*restore(self._chosen)))
         self.exports = {
             kind: self.button(f"Export {kind}", self._exporter(kind.lower())) for kind in ("CSV", "xlsx")
@@ -61,20 +58,20 @@ class History(Part):
         self.code_button, self.code = self.button("Copy as code", self._copy), Snippet()
         self.report_button = self.button("Report", lambda: self._report(self.shown))
         self.pair_button = self.button("Report", lambda: self._report(self.before, self.after))
-        self._buttons = self.restore_button, self.code_button, self.report_button, *self.exports.values()
+        self.packing = JobRunner("Recipe", self._pack, on_end=lambda: show(self.packing.stop_button, False))
+        self.recipe_button, *self.packing.controls.children = self.packing.controls.children
+        self.recipe_button.remove_class("wb-primary")
+        taking = self.code_button, self.recipe_button, self.report_button, *self.exports.values()
+        self._buttons = self.restore_button, *taking
         self._actions = row(self.shown, *self._buttons, self.download)
         self._code = column(self.code, row(self.button("Close", lambda: show(self._code, False), "small")))
         self.review, self._rescored = Review(self.results, self.notes, self._corrected), Notice()
-        self._foreign, self._troubles = Notice(), Notice()
+        self._foreign = Notice()
         self._hint = w.HTML(say("quiet", "Press Run. Each run is saved here as a version."))
-        pair = row(styled(self.diff, "changes"), self.compared, classes="split")
+        about = self.packing, self._hint, self._code, self._foreign, self._rescored
         tabs = {
-            "Results": column(
-                self._actions, self._hint, self._code, self._foreign, self._rescored, self.results
-            ),
-            "Compare": column(
-                row(self.before, self.after, self.pair_button), self._troubles, pair, self.compared.flipped
-            ),
+            "Results": column(self._actions, *about, self.results),
+            "Compare": column(row(self.before, self.after, self.pair_button), self.pair),
             "Versions": column(self.listing, classes="versions"),
         }
         self.tabs = w.Tab(list(tabs.values()), titles=list(tabs))
@@ -115,10 +112,6 @@ class History(Part):
         self.tabs.children = (*self.tabs.children, part)
         self.tabs.titles = titles
 
-    def scored(self, version: Version) -> tuple[wb.Run, int]:
-        """Its run against the targets as they are corrected now, and how many of them differ."""
-        return self.notes.rescored(version.data, version.run)
-
     def add(self, plan: Plan, run: wb.Run) -> str:
         """Save and show `run`, unless it only repeats the newest version. Return a sentence about it."""
         with self._lock:
@@ -158,7 +151,7 @@ class History(Part):
             describe(plan.model),
             plan.data.name,
             run,
-            pool=plan.data.pool,
+            pool=plan.pool,
             setup=handouts.setup_code(plan),
             data_key=plan.data.key,
             completing=earlier_try,
@@ -240,6 +233,7 @@ class History(Part):
         show(self._actions, bool(self._versions))
         show(self._hint, not chosen)
         show(self._code, False)
+        show(self.packing, self.packing.working)
         for button in self._buttons:
             button.disabled = not chosen
         self._rescored.tell("")
@@ -253,7 +247,7 @@ class History(Part):
                 self._foreign.tell(f"{ran}, not on the data that is chosen above.", "warning")
             run, corrected = self._chosen.run, 0
             with self.notice.catching():  # notes that cannot be read must not hide the run
-                run, corrected = self.scored(self._chosen)
+                run, corrected = self._chosen.rescored()
             self.results.show(run, stay)
             self._rescored.tell(captions.since(self._chosen, corrected))
             self.review.follow(self._chosen)
@@ -265,37 +259,9 @@ class History(Part):
         self._on_corrected()
 
     def _show_pair(self) -> None:
-        self.compared.show(None)
-        self.compared.notice.tell("")
-        self._troubles.tell("")
         a, b = (self._versions.get(menu.value) for menu in (self.before, self.after))
         self.pair_button.disabled = a is None or b is None or a is b
-        if a is None or b is None or a is b:
-            self.diff.value = say("quiet", "Choose two versions, to see what changed and whether it helped.")
-            return
-        self.diff.value = version_diff(a, b)
-        troubles = (f"{each.name}: {sentence}" for each in (a, b) for sentence in each.troubles.sentences)
-        self._troubles.tell(" ".join(troubles), "warning")
-        with self.compared.notice.catching():
-            (old, in_old), (new, in_new) = self.scored(a), self.scored(b)
-            remarks = [captions.since(a, in_old), captions.since(b, in_new)]
-            old, new = self.notes.comparable([old, new])
-            if old.metric == BY_RATINGS:
-                remarks = ["Compared by your ratings, on the items that you rated in both."]
-            elif old.metric is None or old.metric != new.metric:
-                self.compared.notice.tell(NOT_COMPARABLE, "warning")
-                return
-            found = wb.compare(old, new)
-            unsaid = [
-                note for note in found.notes if not (a.troubles.covers(note) or b.troubles.covers(note))
-            ]
-            self.compared.show(replace(found, notes=tuple(map(self.notice.reword, unsaid))))
-            if (tries := sum(each.items_key == b.items_key and each.complete for each in self.versions)) > 3:
-                remarks.append(
-                    f"{tries} versions have run on these items, and the best of many is partly lucky. "
-                    "Confirm it on more items."
-                )
-            self.compared.notice.tell(" ".join(filter(None, remarks)))
+        self.pair.show(a, b, self.versions)
 
     def _open(self) -> None:
         if (version := self._versions.get(self.listing.selected or 0)) is not None:
@@ -314,7 +280,7 @@ class History(Part):
     @property
     def _exported(self) -> wb.Run:
         """The chosen run, placed in its source, with its corrections and, as a column, any ratings."""
-        run = self.scored(self._chosen)[0]
+        run = self._chosen.rescored()[0]
         if self._data and self.is_current(self._chosen):
             run = replace(run, examples=self._data.placed(run.examples))
         if not any(ratings := [RATED[rating] for rating in self.notes.ratings(run)]):
@@ -324,6 +290,20 @@ class History(Part):
     def _copy(self) -> None:
         self.code.copy(handouts.code(self._chosen))
         show(self._code, True)
+
+    def _pack(self) -> Job:
+        version = self._chosen
+        show(self.packing, True)
+        show(self.packing.stop_button, False)
+        model = self._models.of(version.model, f"{version.name}'s model")
+        show(self.packing.stop_button, True)
+
+        def job() -> str:
+            recipe = handouts.recipe(version, model)
+            self.download.offer("recipe.json", recipe.to_bytes())
+            return f"Sent {version.name} to your browser's downloads. Use it anywhere: {recipe.usage}"
+
+        return job
 
     def _report(self, *menus: Any) -> None:
         versions = {version.name: version for version in (self._versions[menu.value] for menu in menus)}

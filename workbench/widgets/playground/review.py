@@ -7,10 +7,12 @@ import ipywidgets as w
 import workbench as wb
 from workbench import _html
 from workbench.evaluation import Result, case, wilson
-from workbench.items import Row, cell_text, rows_of
-from workbench.widgets.core.parts import Part, field, row, say, show, styled
+from workbench.items import Row, rows_of, value_text
+from workbench.solvers.labels import options_in
+from workbench.widgets.core.parts import Part, column, field, row, say, show, styled
+from workbench.widgets.playground.sample import Sample, corrected_score
 from workbench.widgets.store.notes import Notes, Ratings, can_rate, scored_again
-from workbench.widgets.store.versions import Version
+from workbench.widgets.store.versions import RunSettings, Version
 from workbench.widgets.views.results import ResultsTable
 
 
@@ -29,14 +31,15 @@ class Review(Part):
         self.tally, self._judged = w.HTML(), w.HTML()
         rating = row(self.good, self.bad, styled(self._judged, "grow"), classes="top")
         self.children = (rating, row(self.target, self.label, self.save_button), self.notice)
-        results.add(under_score=self.tally, beside_row=self)
+        self.sample = Sample(notes, self._recount)
+        results.add(under_score=column(self.tally, self.sample), beside_row=self)
         self.watch(self._open, results.table, trait="selected")
         self.follow(None)
 
     def follow(self, version: Version | None) -> None:
         """Take up the run that `results` shows, which is that of `version`."""
-        self._version, run = version, self._results.run
-        self._count(self._notes.ratings(run) if version and run else [])
+        self._version = version
+        self._recount()
         self._open()
 
     @property
@@ -51,7 +54,8 @@ class Review(Part):
         if chosen is None or self._version is None:
             return
         self._mark()
-        target, labels = cell_text(chosen[1].get("target")), self._version.settings.labels
+        target, labels = value_text(chosen[1].get("target")), _choices(self._version.settings, chosen[1])
+        self.target.placeholder = "Tags, parted by commas" if self._version.settings.kind.blank else ""
         self.label.options = list(dict.fromkeys([*labels, *[target] * bool(target)]))
         self.target.value, self.label.value = target, target or None
         show(self.label, bool(labels))
@@ -69,16 +73,19 @@ class Review(Part):
 
     def _rate(self, good: bool) -> None:
         """A second press takes the rating back."""
-        if (chosen := self._chosen) and (run := self._results.run):
+        if chosen := self._chosen:
             position, example, result = chosen
             self._notes.rate(example, result, None if self._results.ratings[position] is good else good)
-            self._count(self._notes.ratings(run))
-            self._mark()
+            self._recount()
 
-    def _count(self, ratings: Ratings) -> None:
-        self._results.rate(ratings)
+    def _recount(self) -> None:
         run, version = self._results.run, self._version
-        text = rating_summary(run, ratings, version.settings.kind.judged) if run and version else ""
+        ratings = self._notes.ratings(run) if version and run else []
+        judged = version is not None and version.settings.kind.judged
+        self._results.rate(ratings)
+        self.sample.follow(run if judged else None, ratings)
+        self._mark()
+        text = rating_summary(run, ratings, judged) if run and version else ""
         self.tally.value = say("rated", text) if text else ""
         show(self.tally, bool(text))
 
@@ -86,14 +93,36 @@ class Review(Part):
         if not ((chosen := self._chosen) and (run := self._results.run) and (version := self._version)):
             return
         _, example, result = chosen
-        target = (self.label.value or "") if version.settings.labels else self.target.value.strip()
-        if target == cell_text(example.get("target")):
+        settings = version.settings
+        target = (self.label.value or "") if _choices(settings, example) else self.target.value.strip()
+        if settings.kind.blank:
+            target = _known_tags(target, settings) or settings.kind.blank
+        if target == value_text(example.get("target")):
             self.notice.tell("That is the target already. Change it first.")
             return
         scored_again(result, example | {"target": target}, run.metric)  # refuses what its metric cannot read
         self._notes.correct(version.data, example, target)
         self._on_corrected()
         self.notice.tell("Corrected, for every version and later run. Your own file is not changed.")
+
+
+def _choices(settings: RunSettings, example: Row) -> list[str]:
+    """The labels of which a target is exactly one, or none where it is typed."""
+    if settings.options:
+        return list(map(str, options_in(example.get(settings.options))))
+    return list(settings.labels) if settings.kind.picks else []
+
+
+def _known_tags(target: str, settings: RunSettings) -> str:
+    """A slip of the finger must not become a new tag."""
+    known = {label.casefold() for label in settings.labels}
+    for tag in settings.kind.labels([target]) if settings.kind.labels else ():
+        if tag.casefold() not in known:
+            raise wb.SetupError(
+                f"{tag!r:.60} is not a tag. Under “Right target”, type some of these, or nothing: "
+                f"{', '.join(settings.labels):.400}."
+            )
+    return target
 
 
 def _judged(rubric: str, example: Row, result: Result) -> str:
@@ -113,6 +142,6 @@ def rating_summary(run: wb.Run, ratings: Ratings, judged: bool) -> str:
     good, bad = ratings.count(True), ratings.count(False)
     rated = f"You rated {good:,} good and {bad:,} bad"
     if judged:
-        return f"{rated}. {wb.agreement(run, ratings)}"
+        return f"{corrected_score(run, ratings)} {rated}. {wb.agreement(run, ratings)}".strip()
     low, high = wilson(good, good + bad)
     return f"{rated}: {good / (good + bad):.0%} good (95% interval {low:.0%} to {high:.0%})."

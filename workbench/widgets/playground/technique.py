@@ -1,4 +1,4 @@
-"""The fold that chooses a technique: selector, order, calibration, reasoning and votes."""
+"""The fold that chooses a technique: selector, order, calibration, threshold, reasoning and votes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,22 +11,23 @@ from workbench import tuning
 from workbench.tuning import MAX_VOTES, ORDERS, TASKS, TECHNIQUES
 from workbench.widgets.core.parts import Part, column, field, row, say, show
 
-CONTROLS = ("selector", "order", "calibrate", "votes")
+CONTROLS = ("selector", "order", "calibrate", "threshold", "votes")
 
 
 class TechniquePicker(Part):
     """Controls that the task cannot use are hidden, and count as unset. `on_change` follows every edit."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
-        super().__init__("technique")
+        super().__init__("fold technique")
         self.selector = field("Selector", w.Dropdown(), "grow")
         self.order = field("Order", w.Dropdown(options=_menu(ORDERS)), "grow")
         self.reasoning = field("Reasoning", w.Dropdown(), "grow")
         self.calibrate = field("Calibration", w.Dropdown(options=[("Off", False), ("On", True)]), "grow")
         self.votes = field("Votes", w.BoundedIntText(1, min=1, max=MAX_VOTES), "number")
+        self.threshold = field("Threshold", w.BoundedFloatText(0, max=1, step=0.05), "number", "threshold")
         self._hint, self._task = w.HTML(), next(iter(TASKS))
         self._with_shots: tuple[str, ...] = ()
-        controls = row(self.selector, self.order, self.reasoning, self.calibrate, self.votes)
+        controls = row(self.selector, self.order, self.reasoning, self.calibrate, self.threshold, self.votes)
         self.fold = w.Accordion([column(controls, self._hint)], titles=["Technique"])
         self.children = (self.fold, self.notice)
         self.offer(self._task, pd.DataFrame())
@@ -74,6 +75,8 @@ class TechniquePicker(Part):
         method = settings.method
         if method.working and method.name not in self._with_shots:
             hint = f"No demonstration has a {method.working} column to show, so keep Shots at 0."
+        elif settings.threshold:
+            hint = "Where the best label is less likely than the threshold, the model abstains."
         elif own := method.hint or (settings.selection and settings.selection.hint):
             hint = own
         elif not shots:

@@ -15,6 +15,7 @@ function render({ model, el }) {
   }
 
   function draw() {
+    status.textContent = "";
     code.textContent = model.get("text");
   }
 

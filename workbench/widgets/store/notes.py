@@ -135,16 +135,17 @@ def scored_again(result: Result, row: Row, metric: str | None) -> Result:
     """A metric that needs a model cannot be asked here, so its item goes unscored until the next run."""
     if result.answer is None:
         return result
-    return result_of(result.answer, row, METRICS.get(metric or ""), result.seconds)
+    again = result_of(result.answer, row, METRICS.get(metric or ""), result.seconds)
+    return replace(again, others=result.others)
 
 
 def by_ratings(run: wb.Run, ratings: Ratings) -> wb.Run:
     """`run`, with a person's ratings for scores."""
     results = (
-        replace(result, score=None if rating is None else float(rating))
+        replace(result, score=None if rating is None else float(rating), reason="", others={})
         for result, rating in zip(run.results, ratings, strict=True)
     )
-    return replace(run, results=tuple(results), metric=BY_RATINGS, metric_stamp="")
+    return replace(run, results=tuple(results), metric=BY_RATINGS, metric_stamp="", named=())
 
 
 def scored_alike(runs: Sequence[wb.Run]) -> int:

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -18,19 +19,26 @@ from workbench import paths
 from workbench._storage import DAMAGE, Format, decoded, replacing
 from workbench.evaluation import load_table, save_table
 from workbench.tuning import Settings
+from workbench.widgets.store.checks import Check, checked
 from workbench.widgets.store.notes import Notes
 from workbench.widgets.store.troubles import Troubles
 
-VERSION = Format("workbench playground version", 3, "a saved version", "Restore its folder, or delete it.")
+VERSION = Format("workbench playground version", 4, "a saved version", "Restore its folder, or delete it.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(Settings):
-    """A solver's settings, with the number of `items` to run it on, and any `judge`'s name and `rubric`."""
+    """A solver's settings, with the number of `items` to run, any `judge` and `rubric`, and any `checks`."""
 
     items: int
     rubric: str = ""
     judge: str = ""
+    checks: tuple[Check, ...] = ()
+
+    def scored_like(self, other: "RunSettings") -> Self:
+        """This prompt and technique, scored like `other` and on its items."""
+        shared = ("task", "labels", "options", "items", "rubric", "judge", "checks")
+        return replace(self, **{name: getattr(other, name) for name in shared})
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,6 +94,20 @@ class Version:
             from_target = saved[reference] == saved["target"].astype(str).str.strip()
             return rows.assign(**{reference: saved[reference].mask(from_target, rows["target"])})
         return rows
+
+    def rescored(self) -> tuple[wb.Run, int]:
+        """Its run against the targets as they are corrected now, and how many of them differ."""
+        run, changed = Notes(self.folder.parent).rescored(self.data, self.run)
+        return checked(run, self.settings.checks) if changed and self.settings.checks else run, changed
+
+    @property
+    def confirmation(self) -> wb.Run | None:
+        """Its latest run on the rows that are kept for Confirm, if it has had one."""
+        path = self.folder / "confirm.json"
+        return wb.load_run(path) if path.is_file() else None
+
+    def save_confirmation(self, run: wb.Run) -> None:
+        run.save(self.folder / "confirm.json")
 
     @cached_property
     def pool(self) -> pd.DataFrame | None:
@@ -165,6 +187,15 @@ class VersionStore:
             except FileExistsError:
                 continue
             return folder
+
+
+def checked_alike(versions: Sequence[Version], runs: Sequence[wb.Run]) -> list[wb.Run]:
+    """The `runs` of `versions`, all under the checks of the last one that has any."""
+    checks = next((each.settings.checks for each in reversed(versions) if each.settings.checks), ())
+    return [
+        run if version.settings.checks == checks else checked(run, checks)
+        for version, run in zip(versions, runs, strict=True)
+    ]
 
 
 def items_key(run: wb.Run) -> str:

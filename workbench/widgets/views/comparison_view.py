@@ -4,7 +4,7 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.items import cell_text, rows_of
+from workbench.items import rows_of, value_text
 from workbench.widgets.core.browser import Table
 from workbench.widgets.core.parts import Part, show
 
@@ -27,7 +27,7 @@ class ComparisonView(Part):
             return
         rows = []
         for key, item in enumerate(rows_of(comparison.flipped)):
-            cells = [cell_text(item.get(name)) for name in ("input", "target", "answer_a", "answer_b")]
+            cells = [value_text(item.get(name)) for name in ("input", "target", "answer_a", "answer_b")]
             change = "better" if item["change"] > 0 else "worse"
             rows.append((key, _html.tone(change), [*cells, change]))
         self.flipped.fill(["Input", "Target", comparison.a.name, comparison.b.name, "Change"], rows)

@@ -7,10 +7,11 @@ import ipywidgets as w
 import workbench as wb
 from workbench.widgets.core.parts import Part, count, row, say, show
 from workbench.widgets.core.plot import Plot
+from workbench.widgets.views.breakdown_view import picks_labels
 
 
 class ConfusionView(Part):
-    """It appears for a run that picks labels. `on_change` follows each click."""
+    """A panel places `wanted`, which appears for a run that picks labels. `on_change` follows each click."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         super().__init__("confusion")
@@ -20,13 +21,13 @@ class ConfusionView(Part):
         self.plot, self._about = Plot(least=1, most=1), w.HTML()
         self.all_button = self.button("All rows", lambda: setattr(self.plot, "clicked", None), "small")
         self._caption = row(self._about, self.all_button, classes="level")
-        self.children = (self.wanted, self.plot, self._caption, self.notice)
+        self.children = (self.plot, self._caption, self.notice)
         self.watch(self._draw, self.wanted)
         self.watch(self._choose, self.plot, trait="clicked")
 
     def show(self, run: wb.Run | None) -> None:
-        self._run = run if run is not None and run.metric == "label" else None
-        show(self, self._run is not None)
+        self._run = run if run is not None and picks_labels(run) else None
+        show(self.wanted, self._run is not None)
         with self.muted():
             self.plot.clicked = None
         self.handler(self._draw)()
@@ -38,6 +39,7 @@ class ConfusionView(Part):
     def _draw(self) -> None:
         self.plot.draw(None)  # so that a run with too many answers does not keep the last one's figure
         show(self._caption, False)
+        show(self, self._run is not None and self.wanted.value)
         if self._run is not None and self.wanted.value:
             self.plot.draw(self._run.plot_confusion())
             show(self._caption, True)

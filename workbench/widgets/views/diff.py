@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from workbench import _html
+from workbench import _html, conversations
 from workbench.tuning import ORDERS, TECHNIQUES
 from workbench.widgets.core.parts import div, say
 from workbench.widgets.store.versions import Version
@@ -30,17 +30,9 @@ def text_diff(before: str, after: str) -> str:
 def version_diff(a: Version, b: Version) -> str:
     """HTML: each text of the prompt that differs, and then each other setting that does."""
     parts = []
-    for title, name in (
-        ("System message", "system"),
-        ("Instruction", "instruction"),
-        ("Template", "template"),
-    ):
-        before, after = getattr(a.settings.prompt, name), getattr(b.settings.prompt, name)
-        if before != after:
-            parts.append(div("", say("label", title), div("text", text_diff(before, after))))
-    if a.settings.rubric != b.settings.rubric:
-        rubrics = text_diff(a.settings.rubric, b.settings.rubric)
-        parts.append(div("", say("label", "Rubric"), div("text", rubrics)))
+    for (title, old), new in zip(texts_of(a).items(), texts_of(b).values(), strict=True):
+        if old != new:
+            parts.append(div("", say("label", title), div("text", text_diff(old, new))))
     for (title, before), after in zip(_knobs(a).items(), _knobs(b).values(), strict=True):
         if before != after:
             change = div("", f"<del>{_html.text(before)}</del> → <ins>{_html.text(after)}</ins>")
@@ -50,6 +42,20 @@ def version_diff(a: Version, b: Version) -> str:
 
 def _struck(gone: str, come: str) -> str:
     return f"<del>{gone}</del>" * bool(gone) + f"<ins>{come}</ins>" * bool(come)
+
+
+def texts_of(version: Version) -> dict[str, str]:
+    """Each text that was written for a version, by its title."""
+    settings, prompt = version.settings, version.settings.prompt
+    return {
+        "System message": prompt.system,
+        "Fixed turns": conversations.transcript(prompt.turns),
+        "Instruction": prompt.instruction,
+        "Template": prompt.template,
+        "Start of the reply": prompt.prefill,
+        "Schema": settings.schema,
+        "Rubric": settings.rubric,
+    }
 
 
 def _knobs(version: Version) -> dict[str, object]:
@@ -62,6 +68,9 @@ def _knobs(version: Version) -> dict[str, object]:
         "Reasoning": settings.method.title,
         "Calibration": "On" if settings.calibrate else "Off",
         "Votes": settings.votes,
+        "Threshold": f"{settings.threshold:g}",
+        "Checks": ", ".join(check.title for check in settings.checks) or "none",
+        "Options column": settings.options or "none",
         "Judge": settings.judge or "none",
         "Send as": settings.prompt.format,
         "Separator": repr(settings.prompt.separator),

@@ -32,9 +32,9 @@ class Trial(Part):
         """The chosen row. With another input typed over it, it has no target."""
         return self._picker.item
 
-    def offer(self, items: Sequence[Row]) -> None:
-        """Let the user step through `items`."""
-        self._picker.offer(items)
+    def offer(self, items: Sequence[Row], input_name: str = "input") -> None:
+        """Let the user step through `items`, which may have their input under another name too."""
+        self._picker.offer(items, input_name)
 
     def refresh(self) -> None:
         """Redraw the preview, and mark the answer on show as that of an earlier prompt or item."""
