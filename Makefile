@@ -21,7 +21,7 @@ test: $(READY)
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# Adds the slow tests: every notebook on a live model, and a real Ollama server.
+# Adds the slow tests: every notebook on a live model, and real Ollama and llama.cpp servers.
 test-full: test
 	$(BIN)/python -m pytest -m full
 

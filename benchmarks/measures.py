@@ -8,7 +8,7 @@ import resource
 import statistics
 import sys
 import time
-from functools import cache
+from functools import cache, wraps
 
 import workbench as wb
 from benchmarks import workloads
@@ -28,6 +28,16 @@ def _fresh(name, dtype):
     model = _loaded(name, dtype)
     model._engine.forget()
     return model
+
+
+def _best_of_three(measure):
+    """For work of a few seconds, whose time a busy neighbour can move by a quarter."""
+
+    @wraps(measure)
+    def best(*arguments):
+        return min((measure(*arguments) for _ in range(3)), key=lambda figures: figures["seconds"])
+
+    return best
 
 
 def peak_gb():
@@ -80,6 +90,7 @@ def intents(name, dtype, labels, items):
     return _local(model._engine, workloads.intents(model, labels, items))
 
 
+@_best_of_three
 def samples(name, dtype, n):
     model = _fresh(name, dtype)
     started = time.perf_counter()
@@ -98,10 +109,12 @@ def _in_turn(model, prompts, **options):
     return {"seconds": seconds, "generated": generated, "rate": generated / seconds}
 
 
+@_best_of_three
 def prose(name, dtype):
     return _in_turn(_fresh(name, dtype), workloads.PROSE)
 
 
+@_best_of_three
 def records(name, dtype, held):
     options = {"schema": workloads.RECORD} if held else {}
     _loaded(name, dtype).generate("Warm up", 4, **options)
@@ -168,8 +181,8 @@ def ollama():
         model = wb.OpenAIModel(name, url, cache=False, concurrency=1, timeout=900)
         model.generate("Warm up", 4)
         return {
-            "prose": _in_turn(model, workloads.PROSE),
-            "records": _in_turn(model, workloads.RECORDS),
+            "prose": _best_of_three(_in_turn)(model, workloads.PROSE),
+            "records": _best_of_three(_in_turn)(model, workloads.RECORDS),
             "chains": _evaluate(*workloads.chains(model), "number"),
         }
 
