@@ -11,10 +11,11 @@ import pandas as pd
 from workbench import _html
 from workbench.models import LocalModel
 from workbench.models.base import Model
-from workbench.models.default import USUAL
 
 __all__ = ["able", "check", "rows", "size"]
 
+RECORDED = "HuggingFaceTB/SmolLM2-360M-Instruct"
+"""The model whose replies most lessons carry."""
 NEEDS = {"score": "give the log-probability of a text", "train": "be trained on this machine"}
 
 
@@ -23,7 +24,7 @@ def size(usual: int, small: int) -> int:
     return small if os.environ.get("WORKBENCH_SMALL") == "1" else usual
 
 
-def able(model: Model, need: Literal["score", "train"], otherwise: str = USUAL) -> Model:
+def able(model: Model, need: Literal["score", "train"], otherwise: str = RECORDED) -> Model:
     """`model`, if it can do what a section needs. If not, this says so and gives a local model that can."""
     if model.can("score") if need == "score" else isinstance(model, LocalModel):
         return model

@@ -32,7 +32,7 @@ MAX_SAMPLES = 10_000
 REPLY_TOKENS, JSON_TOKENS = 64, 512
 """`max_tokens`, unless it is given. Half a record or half a tool call is of no use, so those get more."""
 
-_SMALL = 'Use wb.LocalModel("HuggingFaceTB/SmolLM2-360M-Instruct"), or a chat model served by vLLM.'
+_SMALL = 'Use wb.LocalModel("ibm-granite/granite-4.0-350m"), or a chat model served by vLLM.'
 _LACKS = {
     "score": f"cannot give the log-probability of a text, which this needs. {_SMALL}",
     "chat": f"cannot take chat messages, which this needs. {_SMALL}",

@@ -19,9 +19,9 @@ OFFERED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": Offer(0.3, "quick trials, and training"),
     "HuggingFaceTB/SmolLM2-360M-Instruct": Offer(0.7, "most of the lessons"),
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": Offer(3.4, "the lessons on programs and agents"),
-    "HuggingFaceTB/SmolLM3-3B": Offer(6.2, "harder tasks, and thinking; slow"),
+    "HuggingFaceTB/SmolLM3-3B": Offer(6.2, "harder tasks, judging and thinking; slow"),
 }
-USUAL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+USUAL = "ibm-granite/granite-4.0-350m"
 
 
 def default_model(name: str = USUAL) -> Model:

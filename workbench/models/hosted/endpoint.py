@@ -58,7 +58,7 @@ class Endpoint:
         if self.is_openai and not key:
             raise SetupError(
                 "OpenAI needs a key: set OPENAI_API_KEY, or pass api_key=. For your own server, pass "
-                'base_url=. To work with no key, use wb.LocalModel("HuggingFaceTB/SmolLM2-360M-Instruct").'
+                'base_url=. To work with no key, use wb.LocalModel("ibm-granite/granite-4.0-350m").'
             )
         if not (key.isascii() and key.isprintable()):
             raise SetupError("The API key holds a line break or a character outside ASCII. Copy it again.")

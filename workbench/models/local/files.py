@@ -78,7 +78,7 @@ class Files:
         cause = " ".join(str(error).split())[:300]
         return SetupError(
             f"Cannot load the model {self.name!r}. Check the name (such as "
-            f"'HuggingFaceTB/SmolLM2-360M-Instruct') or the folder, and the connection. The cause: {cause}"
+            f"'ibm-granite/granite-4.0-350m') or the folder, and the connection. The cause: {cause}"
         )
 
     def is_here(self, *names: str) -> bool:

@@ -38,7 +38,7 @@ class Tokenizer:
         if self.config.is_encoder_decoder or type(self.config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
             raise SetupError(
                 f"{files.name} is a {self.config.model_type} model, which does not continue text. "
-                "Choose a causal language model, such as 'HuggingFaceTB/SmolLM2-360M-Instruct'."
+                "Choose a causal language model, such as 'ibm-granite/granite-4.0-350m'."
             )
         # Given only a config, transformers builds a tokenizer with no vocabulary, and says nothing.
         here = files.is_here("tokenizer.json", "tokenizer.model", "vocab.json")
