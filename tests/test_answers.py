@@ -51,7 +51,7 @@ NUMBERS = {
     "You save $4 + $2 = $6 for 2 tubs and 4 packets.": 6,
     "3 * 12 = 36 and she eats 5, so 31 are left.": 31,
     "To find the answer, the first step is to add 3 and 4. Doubling gives 14.": 14,
-    "It takes 3-5 days.": 3,
+    "It takes 3-5 days.": None,
     "- 5 apples": 5,
     "3/4": 0.75,
     "1 1/2 cups": 1.5,

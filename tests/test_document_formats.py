@@ -200,3 +200,15 @@ def test_another_code_page_is_named_and_never_garbled(text, encoding):
     assert [passage.text for passage in mixed] == [text, text]
     assert texts("t.csv", f'text\n"{text}"'.encode(encoding), encoding=encoding) == [text]
     assert said("x.html", f'<meta charset="{encoding}"><p>{text}'.encode(encoding)) == [text]
+
+
+def test_a_hidden_slide_is_left_out_and_struck_text_is_marked():
+    deck = Presentation()
+    shown, hidden = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(2))
+    line = shown.placeholders[1].text_frame.paragraphs[0]
+    old, new = line.add_run(), line.add_run()
+    old.text, new.text, hidden.shapes.title.text = "90", "60 euros", "Draft"
+    old.font._element.set("strike", "sngStrike")
+    hidden.element.set("show", "0")
+    deck.save(out := io.BytesIO())
+    assert said("x.pptx", out.getvalue()) == ["~~90~~60 euros"]

@@ -224,7 +224,7 @@ def test_rows_without_a_target_are_answered_but_not_scored():
 
 def test_rescoring_makes_no_call():
     model = Scripted("It is 4.", cache=False)
-    run = wb.evaluate(wb.answer(model, "{input}"), TEN.assign(target="4"))
+    run = wb.evaluate(wb.answer(model, "{input}"), TEN.assign(target="4"), "exact")
     again = run.rescore(metrics.number)
     assert (run.score, again.score, again.metric, len(model.asked)) == (0, 1, "number", 10)
 

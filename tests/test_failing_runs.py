@@ -160,3 +160,23 @@ def test_a_search_for_instructions_takes_a_rejected_row_for_a_wrong_one():
 
     found = wb.search.ape(Scripted(reply), TABLE[:10], TABLE[10:20], subsets=1, samples=1)
     assert (found.stopped, found.board.score[0]) == (None, 0.9)
+
+
+def replied(reply, targets):
+    table = pd.DataFrame({"input": list(map(str, range(len(targets)))), "target": targets})
+    return wb.evaluate(wb.answer(Scripted(reply), "Q: {input}\nA: {target}"), table)
+
+
+def test_number_targets_are_scored_by_value_but_codes_are_not():
+    run = replied("Twelve plus 30 equals 42.00.", [42, 7])
+    assert (run.metric, run.score) == ("number", 0.5)
+    assert replied("7", ["007", "120"]).score == 0
+
+
+def test_a_comparison_says_where_replies_were_blank_or_only_too_wordy():
+    announced, wordy, blank = (
+        replied(reply, ["Paris"] * 8) for reply in ("Here it is:\n\nParis", "That must be Paris.", "")
+    )
+    assert (announced.score, wordy.score, announced.cautions) == (1, 0, [])
+    assert "holds its target among other words" in str(wb.compare(announced, wordy).notes)
+    assert "The reply was blank. (8 of 8 items)" in str(wb.compare(announced, blank).notes)

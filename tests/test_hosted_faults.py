@@ -55,6 +55,10 @@ def test_a_retry_after_of_an_hour_fails_at_once():
         Response({"choices": "none"}),
         Response({"choices": [{"message": {"content": 7}}]}),
         Response({"error": {"message": "Overloaded"}}),
+        Response({"choices": [{"message": {"role": "assistant", "content": None}, "finish_reason": None}]}),
+        error(424, "CUDA out of memory"),
+        error(499, "Cancelled"),
+        error(400, "Upstream provider is temporarily overloaded, please try again later"),
     ],
 )
 def test_junk_is_retried_then_fails_and_is_not_stored(junk, waits):

@@ -3,6 +3,8 @@
 import pytest
 
 from workbench.answers import extract_json, extract_label, extract_number, extract_phrase
+from workbench.models.schemas import json_in
+from workbench.thoughts import split_thought
 
 NUMBERS = {
     "6 × 10^4": 6e4,
@@ -22,6 +24,24 @@ NUMBERS = {
     "The answer is 42.\nWait, I slipped. The answer is 48.": 48,
     "The answer is 42. Wait, let me check: 6 * 7 = 42.": 42,
     "It is not 12.": None,
+    "Each costs **$5**. So 4 cost $20.": 20,
+    "First add **3** and 4.\nThat gives 7.": 7,
+    "She has **31** apples. That is 4 more than before.": 31,
+    "As of my 2023 knowledge cutoff, I don't have that information.": None,
+    "There is not enough information to say how many of the 12 eggs remain.": None,
+    "He had 9 pens. The rest cannot be determined.": None,
+    "I can't say who won. Together they scored 9.": 9,
+    "Total: 42\n\n(Confidence 95%)": 42,
+    "42 apples.\nSee page 7 for details.": 42,
+    "The answer is 5-6.": None,
+    "About 5 to 6 hours": None,
+    "It's more than 40.": None,
+    "She needs at least 5 buses.": 5,
+    "two thirds": None,
+    "2024-01-02": None,
+    "1.2M": None,
+    "1.2m": 1.2,
+    "<5": None,
     "Somewhere between 12 and 15.": None,
     "The total is 84.\n\nConfidence: 95%": 84,
     "There are 12 apples. Let me know if you have 1 more question!": 12,
@@ -97,6 +117,9 @@ LABELS = ["urgent", "billing", "bug", "accurate", "positiv"]
         "Is it urgent?",
         "Urgent: no",
         "Maybe billing",
+        "Ruled out:\nbilling",
+        "I can't classify this. An example of a valid reply would be:\nbilling",
+        "It could be billing.\nOr it could be\nbug",
         "Wrong answer: bug",
         "~~urgent~~",
         "This is a billing issue. However, the log shows a crash.",
@@ -152,6 +175,7 @@ def test_a_label_that_is_plainly_stated_is_read(reply):
         ("No errors were found.", ["yes", "no"], None),
         ("Is it rude? No. Is it right? It is.\nIt has no slips.\n\n**Yes**", ["yes", "no"], "yes"),
         ("No, the date is wrong.", ["yes", "no"], "no"),
+        ("No. I'm sorry, but I cannot answer this.", ["yes", "no"], None),
     ],
 )
 def test_letters_verdicts_and_other_scripts(reply, labels, label):
@@ -197,3 +221,14 @@ def test_slips_in_json_are_mended_but_gaps_are_not(reply, value):
 )
 def test_a_short_answer_is_found_after_a_preamble(reply, phrase):
     assert extract_phrase(reply) == phrase
+
+
+@pytest.mark.parametrize(
+    "reply", ["Close the tag with </think> at the end.", '{"name": "a </think> b"}', "Write `</think>` last."]
+)
+def test_a_mark_that_is_only_spoken_of_closes_no_thought(reply):
+    assert split_thought(reply) == ("", reply)
+
+
+def test_a_number_too_large_for_a_float_is_no_json():
+    assert json_in('{"total": 1e999}') is None

@@ -1,6 +1,10 @@
 """A reasoning model's thoughts, which are no part of its reply."""
 
+import re
+
 MARKS = (("<think>", "</think>"), ("[THINK]", "[/THINK]"))
+_MENTIONS = re.compile(r"""\w \Z|(?<![\w.!?])[`"']\Z""")
+"""The text before a mark that is only spoken of: in the middle of a sentence, or in quotes."""
 
 
 def split_thought(text: str) -> tuple[str, str]:
@@ -39,6 +43,7 @@ def opened_by(prompt: str) -> str:
 def _marks(text: str) -> tuple[str, str] | None:
     for opening, closing in MARKS:
         before, closed, _ = text.partition(closing)
-        if text.lstrip().startswith(opening) or (closed and opening not in before):
+        only_closes = closed and opening not in before and not _MENTIONS.search(before[-2:])
+        if text.lstrip().startswith(opening) or only_closes:
             return opening, closing
     return None

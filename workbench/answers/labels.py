@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from workbench.answers.objects import in_words
-from workbench.answers.phrases import TURN
+from workbench.answers.phrases import DECLINES, TURN
 from workbench.thoughts import split_thought
 
 NAMES = "answer label class category classification sentiment intent type verdict choice option topic output"
@@ -33,6 +33,7 @@ _CONCLUDES = re.compile(r" ?(?:so|therefore|thus|hence|overall|i (?:choose|pick)
 _EXPLAINS = re.compile(r" ?(?:the|this|it|there)\b")
 _NAMED = re.compile(rf"\b(?:{NAMES.replace(' ', '|')})(?: is| ?:)|答 案|正 解")
 _IN_PASSING = re.compile(r"\b(?:the|some|any|no) <\d+> (?=\w)|\bnot <\d+>")
+_OPEN_ENDED = re.compile(r"(?::|\b(?:be|is|or|not|as))\s*$")
 _NEXT_EXAMPLE = re.compile(rf"\n ?(?:q|{THINGS.replace(' ', '|')}):")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
@@ -65,7 +66,7 @@ def extract_label(text: str, labels: Iterable[str]) -> str | None:
         return None
     rest = outline[last.end :]
     rivals = set(map(int, _LABEL.findall(_IN_PASSING.sub("", rest)))) - {last.label}
-    return None if rivals or TURN.search(rest.lstrip()) else choices[last.label]
+    return None if rivals or TURN.search(rest.lstrip()) or DECLINES.search(rest) else choices[last.label]
 
 
 def bare_label(text: str, labels: Iterable[str]) -> str | None:
@@ -87,11 +88,18 @@ def _statements(outline: str) -> list[Statement]:
         stands_out = opens_line or is_last or _NAMED.search(sentence)
         if not stands_out or (label := _stated(sentence)) is None:
             continue
+        lead = sentences[at - 1][0] if at else ""
+        if _OPEN_ENDED.search(lead) and _is_bare(sentence) and _stated(f"{lead} <{label}>") is None:
+            continue  # it only ends a sentence that began on the line before, such as "Ruled out:"
         # A label alone on the last line is the conclusion, unless it only ends a list of them.
         listed = bool(stated) and stated[-1].end == sentences[at - 1].end()
-        closes = is_last and opens_line and not listed and not re.search(r"\w", _LABEL.sub("", sentence))
+        closes = is_last and opens_line and not listed and _is_bare(sentence)
         stated.append(Statement(label, found.end(), closes or bool(re.search(r"\bfinal\b|最 终", sentence))))
     return stated
+
+
+def _is_bare(sentence: str) -> bool:
+    return not re.search(r"\w", _LABEL.sub("", sentence))
 
 
 def _stated(sentence: str) -> int | None:

@@ -20,6 +20,7 @@ NUMBER = re.compile(
     r"(?P<digits>(?:\d+(?:\.\d+)?|(?<!\.)\.\d+)(?:e[+-]?\d+)?)"
     rf"(?: ?/ ?(?P<under>\d+(?:\.\d+)?))?(?: (?P<scale>{_SCALE})\b)?"
 )
+_PARTS = re.compile(r"[ -](?:half|third|fourth|fifth|sixth|eighth|tenth)s?\b")
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 NO_VALUE = "0/0"
 """Stands for what is not worked out here, such as a root. It counts as a number, and has no value."""
@@ -47,6 +48,7 @@ CHARACTERS: tuple[Rule, ...] = (
     ("[¼-¾⅐-⅞]", lambda found: f" {found[0]}"),
     ("[⁻⁰¹²³⁴-⁹]+", r"^\g<0>"),
     (r"，(?!\d{3}(?!\d))|、", ", "),
+    (r"(?<=\d)[MB]\b", "k"),  # a scale, where the lower-case letter would be a unit
     ("。", ". "),
     ("٫", "."),
     ("٬", ","),
@@ -120,7 +122,8 @@ def _digits(words: re.Match[str], has_digits: bool) -> str:
     lead = before(words)
     stated = re.search(r"answer(?: is|:)[ *:]*$", lead)
     alone = len(words.string) - len(words[0]) < 8 and not lead.strip(" *\"'")
-    if not (stated or alone) and (has_digits or words[0] == "one"):
+    is_fraction = _PARTS.match(words.string, words.end())
+    if is_fraction or (not (stated or alone) and (has_digits or words[0] == "one")):
         return words[0]
     total = group = 0.0
     for word in re.split("[ -]", words[0]):

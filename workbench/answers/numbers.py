@@ -5,24 +5,31 @@ import re
 
 from workbench.answers.notation import NO_VALUE, NUMBER, UNSPACED, before, plain_numbers, value_of
 from workbench.answers.objects import in_words
+from workbench.answers.phrases import DECLINES
 from workbench.thoughts import split_thought
 
 STATED = re.compile(r"\\boxed ?\{|#### ?(?=-?\d[\d.]*(?![\d.]| \w))|\banswer\b[^.,;\n:=]{0,30}?\b(?:is|be)\b")
 HEADED = re.compile(r"(?m)(?:^ ?a|\banswer)[*\" ]{0,3}(?:[:=]|$)")
 AFTERWORD = re.compile(
     r"\n[*# ]{0,6}(?:q|question|problem|explanation|check|verification|note|confidence|sources?)\**:"
-    r"|[.!\n] ?(?:let me know|feel free|i hope)\b"
+    r"|[.!\n] ?(?:let me know|feel free|i hope|see (?:page|section|also))\b|\(confidence\b"
 )
 SECOND_THOUGHT = re.compile(r"[.!?…\n][ *]{0,4}(?:actually,|(?:no,? )?wait[,.!]|correction|on second)")
-DENIED = re.compile(r"(?:\bnot|n't) $")
+DENIED = re.compile(
+    r"(?:\bnot|n't|(?:\bis|'s|\bbe|^) ?(?:more|less|fewer) than) $|(?:^|is |: )(?:[<≤≥] ?|>)$"
+)
+RANGE = re.compile(r"(?:-| to )\d")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 ASIDE = re.compile(r"\([^()]*\)|\b(?:because|since|if|when|after|before|given|assuming)\b[^,]*")
 ONWARD = re.compile(r"\b(?:so|therefore|thus|hence|leaving|leaves)\b")
+CONCLUDES = re.compile(
+    r" ?(?:so|therefore|thus|hence|in total|altogether|(?:that|this) (?:gives|makes|leaves))\b"
+)
 CLAUSE = re.compile(r"[,;:]|\b(?:so|therefore|thus|hence|and|but|leaving)\b")
 CIRCUMSTANCE = re.compile(r"\b(?:in|for|of|per|on|over|from|at|than|the|all|each|every|day|week) $")
 RESULT = re.compile(
-    r"\b(?:is|are|was|were|be|equals|total of|left with) (?:about |approximately )?$|[是为為] $"
+    r"\b(?:is|are|was|were|be|equals|costs?|total of|left with) (?:about |approximately )?$|[是为為] $"
 )
 OR = re.compile(r"%? or ")
 OPERATOR = r"(?:[+×÷·±^]|\\(?:times|cdot|div|pm)\b)"
@@ -85,8 +92,11 @@ def _conclusion(text: str) -> re.Match[str] | None:
     sentences = [sentence for sentence in SENTENCE_END.split(text) if NUMBER.search(sentence)]
     if not sentences or text.rstrip().endswith("="):
         return None
+    if DECLINES.search(text, text.rfind(sentences[-1])):
+        return None
     bold = [span for span in BOLD.findall(text) if NUMBER.search(span) and not span.endswith(":")]
-    if bold and (len(bold) == 1 or f"**{bold[-1]}**" in sentences[-1]):
+    stands_alone = len(bold) == 1 and not CONCLUDES.match(sentences[-1])
+    if bold and (stands_alone or f"**{bold[-1]}**" in sentences[-1]):
         return _main_number(bold[-1])
     return _main_number(sentences[-1])
 
@@ -114,8 +124,8 @@ def _is_operand(number: re.Match[str]) -> bool:
 
 
 def _is_hedged(number: re.Match[str]) -> bool:
-    """Whether the reply offers another value too: "5 or 6", but not "0.5 or 50%". Or it denies this one."""
-    if DENIED.search(before(number)):
+    """Whether the reply denies this value or offers others too: "5 or 6" and "5-6", but not "0.5 or 50%"."""
+    if DENIED.search(before(number)) or RANGE.match(number.string, number.end()):
         return True
     if not (joint := OR.match(number.string, number.end())):
         return False

@@ -11,6 +11,14 @@ TURN = re.compile(
 )
 """Opens a sentence in which a reply may take back what it has said."""
 
+DECLINES = re.compile(
+    r"(?i)\b(?:i|we)(?: can(?:no|['’])t| won['’]t|(?: am| are|['’]m) (?:unable|not able) to) "
+    r"(?:answer|help|assist|classify|determine|say|tell|provide|calculate|know)"
+    r"|\bi do(?: not|n['’]t) (?:know|have)\b|(?:not enough|n['’]t enough|insufficient) (?:information|data)"
+    r"|\bcan(?:no|['’])t be (?:determined|answered|known)|\bimpossible to (?:say|tell|know|determine)"
+)
+"""A model's word that it gives no answer."""
+
 _HEADING = re.compile(r"(?i)#+ .*|\W*(?:answer|analysis|reasoning|explanation|solution|response)\W*")
 _HEADED = re.compile(r"(?i)[*# ]{0,6}(?:final |short )?answer\**:(?:\*\*(?= ))? *(\S.*)")
 

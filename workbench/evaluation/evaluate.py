@@ -1,5 +1,6 @@
 """`evaluate`: ask a solver about every row, on threads, so that a model can batch or overlap the calls."""
 
+import re
 import time
 import warnings
 from contextlib import closing
@@ -33,6 +34,8 @@ from workbench.solvers import Answer, Prompted, Solver, solve
 from workbench.solvers.base import innermost
 
 MAX_ITEMS = 1_000_000
+AMOUNT = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.\d+)?")
+"""A number that is no code: those have zeros in front, or more digits."""
 
 
 def evaluate(
@@ -47,7 +50,7 @@ def evaluate(
     """Run `solver` on each row of `examples`, and score its answers.
 
     `metric` is a name in `METRICS`, a function `(answer, row) -> float`, or a dict of several by name.
-    The default suits the solver: `label`, `fields`, `tags`, or else `exact`.
+    The default suits the solver and the targets: `label`, `fields`, `tags`, `number`, or else `exact`.
     `progress` may be a function `(finished, total)`.
     An interrupt, Stop or a spent budget returns the rows finished so far; running again resumes.
     If the first rows all fail, their cause is raised.
@@ -111,10 +114,13 @@ def evaluate(
 def usual_metric(solver: Solver, examples: pd.DataFrame) -> str:
     if usual := getattr(innermost(solver), "usual_metric", None):
         return str(usual)
-    targets = [parsed(target) for target in examples["target"] if cell_text(target).strip()]
-    if targets and all(isinstance(target, dict) for target in targets):
+    targets = [target for target in examples["target"] if cell_text(target).strip()]
+    if targets and all(isinstance(parsed(target), dict) for target in targets):
         return "fields"
-    return "label" if hasattr(solver, "labels") else "exact"
+    if hasattr(solver, "labels"):
+        return "label"
+    are_amounts = targets and all(AMOUNT.fullmatch(cell_text(target).strip()) for target in targets)
+    return "number" if are_amounts else "exact"
 
 
 def checked_examples(solver: Solver, examples: pd.DataFrame, metric: metrics.Choice | None) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from workbench.answers import extract_json, extract_number, same_number
+from workbench.answers.phrases import content_lines
 from workbench.answers.records import parsed, record_in
 from workbench.answers.tags import tags_in
 from workbench.errors import SetupError
@@ -95,7 +96,10 @@ def exact(answer: Answer, row: Item) -> float:
     if isinstance(answer.value, float):  # the 4.0 that a parser gives is the 4 of a target
         numbers = (float(text) for text in map(normalize_text, accepted) if _PLAIN_NUMBER.fullmatch(text))
         return float(any(same_number(answer.value, wanted) for wanted in numbers))
-    return float(any(same_text(label_text(answer.value), text) for text in accepted))
+    given = [label_text(answer.value)]
+    if len(lines := content_lines(given[0])) == 1:  # "Here is the answer:" is no part of it
+        given += lines
+    return float(any(same_text(said, text) for said in given for text in accepted))
 
 
 def _plain_parts(parts: Iterable[Any]) -> list[str]:

@@ -199,13 +199,18 @@ class Run:
             *self._leaks,
             *units.copy_notes(self.examples, self.fields),
             *remarks.on_rows(self.results, is_scored=bool(self.metric)),
+            *self._wordy,
             *provenance.stored_notes(self.calls),
         ]
 
     @property
     def cautions(self) -> list[str]:
-        """The notes that bear on any comparison too: a field that shows the answer, and replies cut short."""
-        return [*self._leaks, *remarks.on_cuts(self.results)]
+        """The notes that bear on any comparison too: a leaked answer, and replies cut, blank or wordy."""
+        return [*self._leaks, *remarks.on_cuts(self.results), *self._wordy]
+
+    @property
+    def _wordy(self) -> list[str]:
+        return remarks.on_wordy(self.results, self.examples["target"]) if self.metric == "exact" else []
 
     @property
     def _leaks(self) -> list[str]:

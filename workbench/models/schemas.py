@@ -1,6 +1,7 @@
 """JSON Schemas: checked before any call, and then held against what a model wrote."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -178,8 +179,11 @@ def loads(text: str) -> Any:
     def refuse(word: str) -> NoReturn:
         raise ValueError(f"{word} is no JSON value")
 
+    def finite(digits: str) -> float:
+        return value if math.isfinite(value := float(digits)) else refuse(digits)
+
     try:
-        return json.loads(text, parse_constant=refuse)
+        return json.loads(text, parse_constant=refuse, parse_float=finite)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 

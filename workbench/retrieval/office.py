@@ -83,6 +83,8 @@ def _slides(file: io.BytesIO) -> Iterator[str]:
 
     for slide in Presentation(file).slides:
         scope.current().check()
+        if slide.element.get("show") in ("0", "false"):
+            continue
         if (title := slide.shapes.title) is not None:
             yield f"<h1>{escape(title.text_frame.text)}</h1>"
             title.element.getparent().remove(title.element)
@@ -100,6 +102,8 @@ def _drawn(element: Any) -> str:
     if tag == "Fallback" or (tag == "tc" and {element.get("hMerge"), element.get("vMerge")} & {"1", "true"}):
         return ""  # a second copy of a shape, or a place that a merged cell covers
     inner = escape(element.text or "") if tag == "t" else "".join(map(_drawn, element))
+    if tag == "r" and element.xpath("*[@strike='sngStrike' or @strike='dblStrike']"):
+        inner = _tagged("s", inner)
     match tag:
         case "r" if element.find(f"{_DRAWING}rPr[@baseline]") is not None:
             shift = float(element[0].get("baseline").rstrip("%"))

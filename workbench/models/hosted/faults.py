@@ -29,6 +29,7 @@ _WORDINGS: dict[Kind, str] = {
     "path": r"unexpected endpoint",
     "context": r"context[ _](length|size|window)|maximum model length|prompt is too long|too many tokens",
     "filtered": r"content_filter|content_policy|flagged (as|for|by)",
+    "transient": r"overloaded|temporar|try again later|retry later|out of memory|at capacity|timed out",
 }
 _OBJECTION = re.compile(
     "support|unknown|unrecogni|unexpected|invalid|deprecated|not (allowed|permitted|available|enabled)|cannot"
@@ -150,7 +151,7 @@ def _kind(status: int, words: str) -> Kind:
             return kind
     if status == 501 or (status == 500 and _REFUSED_AS_500.search(words)):
         return "rejected"
-    if status in (0, 408, 409, 429) or status >= 500:
+    if status in (0, 408, 409, 423, 424, 425, 429, 499) or status >= 500:
         return "transient"
     others: dict[int, Kind] = {402: "quota", 403: "forbidden", 404: "path", 405: "path", 413: "context"}
     return "path" if status < 400 else others.get(status, "rejected")

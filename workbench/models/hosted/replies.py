@@ -87,7 +87,8 @@ class ChatReader:
                 self._steps += _steps(choice.get("logprobs"))
                 whole = bool(message) and "delta" not in choice
                 self._calls.add(message, whole)
-                self.finish = str(choice.get("finish_reason") or self.finish or ("stop" if whole else ""))
+                ended = whole and bool(self.content or self.refusal or message.get("tool_calls"))
+                self.finish = str(choice.get("finish_reason") or self.finish or ("stop" if ended else ""))
         except MALFORMED:
             raise Fault("transient", "the reply was not a chat completion") from None
         if self.shown and not had_thought and thoughts.has_thought(self.content):

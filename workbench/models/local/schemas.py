@@ -56,7 +56,8 @@ class Guide:
 
     def _check(self) -> None:
         if self._matcher.is_error():
-            cause = self._matcher.get_error().strip().splitlines()[0]
+            first, *more = self._matcher.get_error().strip().splitlines()
+            cause = " ".join([first, *(line for line in more if line.startswith("error:"))])
             raise SetupError(
                 f"A local model cannot be held to this schema ({cause:.300}). "
                 "Simplify that part of it, and check the reply for it afterwards."
