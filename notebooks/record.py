@@ -140,6 +140,8 @@ def main():
         with tempfile.TemporaryDirectory() as empty:
             home = (arguments.keep or Path(empty)).resolve() / path.stem
             trains = path.name in [lesson.name for lesson in TRAINING]
+            if trains and arguments.outputs:
+                nbformat.write(illustrate(tidy(execute(path, home, RECORDINGS))), path)
             if not arguments.outputs:
                 live = execute(path, home, empty)
                 if trains:
