@@ -122,3 +122,17 @@ def test_a_saved_run_keeps_every_metric(tmp_path):
         assert kept.scores.score.equals(run.scores.score)
         assert kept.table["reason (no apology)"][0] == "has 'sorry'"
         assert list(wb.compare(kept, run).others) == ["short", "no apology"]
+
+
+@pytest.mark.parametrize("field", ["{id}", "{{id}}"])
+def test_a_column_is_named_in_either_spelling_and_a_whole_number_has_no_point(field):
+    answer, row = wb.Answer("Order 17 is late."), {"id": 17.0}
+    assert (wb.checks.contains(field)(answer, row), wb.checks.lacks(field)(answer, row)) == (1, 0)
+
+
+def test_a_check_that_was_not_called_is_refused_before_any_call():
+    with pytest.raises(wb.SetupError, match="Call it"):
+        wb.evaluate(
+            wb.answer(model := Scripted(), "{input}"), pd.DataFrame({"input": ["a"]}), wb.checks.is_json
+        )
+    assert not model.asked

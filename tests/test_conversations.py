@@ -124,7 +124,11 @@ def test_a_judge_sees_the_conversation():
 
 
 @pytest.mark.parametrize(
-    "history", ['[{"role": "user"', '[{"role": "bot", "content": "Hi"}]', '[{"role": "user"}]']
+    "history",
+    [
+        *('[{"role": "user"', '[{"role": "bot", "content": "Hi"}]', '[{"role": "user"}]'),
+        *('[["user", "Hi"]]', [("user", "Hi")], {"role": "user", "content": "Hi"}),
+    ],
 )
 def test_a_malformed_conversation_names_its_row_before_any_call(history):
     model, table = Scripted("ok"), pd.DataFrame({"input": ["a", "b"], "history": ["[]", history]})

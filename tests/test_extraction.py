@@ -1,5 +1,7 @@
 import json
-from datetime import date
+from datetime import date, datetime
+from decimal import Decimal
+from enum import Enum
 
 import pandas as pd
 import pytest
@@ -137,3 +139,39 @@ def test_a_target_that_does_not_fit_names_its_row_before_any_call(target, said):
     with pytest.raises(wb.SetupError, match=f"Row 2 of the demonstrations.*{said}"):
         wb.extract(model, Invoice, demos=wb.selection.at_random(table, k=1))
     assert not model.asked
+
+
+class Size(Enum):
+    SMALL = "S"
+
+
+class Order(BaseModel):
+    price: Decimal = Field(alias="Price")
+    at: datetime | None = None
+    day: date | None = None
+    size: Size = Size.SMALL
+    paid: bool = False
+
+
+@pytest.mark.parametrize(
+    ("target", "reply"),
+    [
+        (Order(Price="12.50"), {"Price": "12.5"}),
+        (Order(Price=1, at=datetime(2030, 1, 2, 9, 30)), {"Price": 1, "at": "2030-01-02T09:30:00Z"}),
+        ({"Price": 1, "at": "2030-01-02T09:30:00Z"}, {"Price": 1, "at": "2030-01-02T09:30:00+00:00"}),
+        ({"Price": 1, "day": pd.Timestamp("2030-01-02"), "at": pd.NaT}, {"Price": 1, "day": "2030-01-02"}),
+        ({"Price": 1, "size": Size.SMALL}, {"Price": 1, "paid": False}),
+    ],
+)
+def test_a_right_record_is_right_in_any_spelling_and_after_saving(target, reply, tmp_path):
+    table = pd.DataFrame({"input": ["an order"], "target": [target]})
+    run = wb.evaluate(wb.extract(Scripted(json.dumps(reply)), Order), table)
+    saved = wb.load_run(run.save(tmp_path / "run.json"))
+    assert run.score == run.rescore("exact").score == saved.rescore("fields").score == 1
+    assert run.per_field().f1.min() == wb.compare(saved, run).items == 1
+
+
+def test_fields_are_listed_though_their_names_stand_inside_other_words():
+    schema = {"properties": {"age": {"type": "integer"}, "id": {"type": "string"}}}
+    solver = wb.extract(Scripted(), schema, "Read the provided message: {input}\n{target}")
+    assert "- age (integer" in solver.prompt.instruction

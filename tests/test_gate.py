@@ -86,3 +86,18 @@ def test_a_servers_stored_replies_pass_only_when_allowed():
 def test_a_gate_that_could_not_work_is_an_error_and_no_failed_test(options, said):
     with pytest.raises(wb.SetupError, match=said):
         wb.expect(run_of(), **options)
+
+
+@pytest.mark.parametrize(
+    ("metric", "ok", "fraud"), [("label", "ok", "fraud"), ("number", 0, 1), ("f1", "ok", "fraud")]
+)
+def test_on_lopsided_labels_neither_the_plain_nor_the_balanced_score_may_fall(metric, ok, fraud):
+    table = pd.DataFrame({"input": range(200), "target": [fraud] * 10 + [ok] * 190})
+    lazy, some, jumpy = (
+        wb.evaluate(lambda item, n=flagged: fraud if item["input"] < n else ok, table, metric)
+        for flagged in (0, 5, 80)
+    )
+    for before, after in ((some, jumpy), (jumpy, lazy)):
+        with pytest.raises(AssertionError, match="These broke"):
+            wb.expect(after, no_worse_than=before)
+    assert wb.compare(jumpy, lazy).outcome == "worse"

@@ -93,7 +93,8 @@ def test_the_pages_task_and_technique_are_tuned_and_saved(page, tmp_path):
     assert (best.settings.task, best.settings.reasoning, best.won) == ("date", "rephrased", True)
     recipe = wb.load_recipe(best.save(tmp_path / "recipe.json"), model)
     assert recipe.solver("the 25th of month 3").value == "It is 2031-03-25."
-    assert "Say this more simply: {input}" in recipe.export().messages[0]["content"]
+    with pytest.raises(wb.SetupError, match="several calls"):
+        recipe.export()
 
 
 def test_code_with_a_nameless_function_is_refused():

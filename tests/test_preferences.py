@@ -126,3 +126,16 @@ def test_a_rated_sample_corrects_a_kind_judge():
 def test_unusable_ratings_are_refused(ratings, said):
     with pytest.raises(wb.SetupError, match=said):
         wb.corrected(kindly_judged(), ratings)
+
+
+def test_ratings_that_have_lost_their_rows_are_refused():
+    run = wb.evaluate(lambda item: "a", pd.DataFrame({"input": range(60), "target": "a"}))
+    with pytest.raises(wb.SetupError, match="unclear which rows"):
+        wb.corrected(run, pd.Series([True] * 30))
+
+
+def test_a_judge_that_can_never_be_read_gives_no_comparison():
+    table = pd.DataFrame({"input": ["x", "y"]})
+    runs = [wb.evaluate(lambda item, said=said: said, table) for said in ("one", "two")]
+    with pytest.raises(wb.SetupError, match="no verdict that could be read"):
+        wb.prefer(Scripted("Hard to say."), *runs)

@@ -106,3 +106,14 @@ def test_tune_takes_records_and_tags(name, task):
     assert best.settings.task == task
     assert best.settings.shots > 0
     assert best.test_run.score > 0
+
+
+def test_exported_code_sends_a_conversation_and_keeps_a_prefill_that_opens_json():
+    history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    messages = [{"role": "user", "content": "{{input}}"}, {"role": "assistant", "content": '{"a":'}]
+    with Loopback("1}") as server:
+        solver = wb.answer(wb.OpenAIModel("m", server.url), wb.Prompt.from_messages(messages))
+        value = solver({"input": "Go", "history": history}).value
+        exec(Recipe.of(*parts_of(solver)).export().code, names := {})
+        assert names["ask"]("Go", history) == value == '{"a":1}'
+    assert server.bodies[-1]["messages"] == server.bodies[-2]["messages"]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from workbench._arguments import check_count
 from workbench.errors import SetupError
-from workbench.evaluation.metrics import Reasoned
-from workbench.fields import fill
+from workbench.evaluation.metrics import Reasoned, label_text
+from workbench.fields import BRACES, fill
 from workbench.items import Item, value_text
 from workbench.models import schemas
 from workbench.normalizing import folded
@@ -44,6 +44,15 @@ def _spelt(name: str, texts: tuple[str, ...]) -> str:
     return f"{name}({', '.join(map(repr, texts))})"
 
 
+def _filled(text: str, row: Item) -> str:
+    """A column may be named in single or double braces. Its 17.0 is 17, as before a blank joined it."""
+    single = BRACES.sub(lambda m: m[0][1:-1] if (m["escaped"] or "").strip() in row else m[0], text)
+    try:
+        return fill(single, {name: label_text(cell) for name, cell in row.items()})
+    except SetupError as error:
+        raise SetupError(str(error).replace("The prompt", "A check", 1)) from None
+
+
 def _is_in(phrase: str, text: str) -> bool:
     return folded(phrase).replace("\u2019", "'") in folded(text).replace("\u2019", "'")
 
@@ -57,7 +66,7 @@ def contains(*texts: str) -> Check:
 
     def fault(said: str, row: Item) -> str:
         return "; ".join(
-            f"lacks {text!r}" for text in (fill(t, row) for t in texts) if not _is_in(text, said)
+            f"lacks {text!r}" for text in (_filled(t, row) for t in texts) if not _is_in(text, said)
         )
 
     return Check(_spelt("contains", texts), fault)
@@ -67,7 +76,7 @@ def lacks(*texts: str) -> Check:
     """None of `texts` is in the answer, in any letter case. `{column}` stands for the row's value."""
 
     def fault(said: str, row: Item) -> str:
-        filled = (text for text in (fill(each, row) for each in texts) if text.strip())
+        filled = (text for text in (_filled(each, row) for each in texts) if text.strip())
         return "; ".join(f"has {text!r}" for text in filled if _is_in(text, said))
 
     return Check(_spelt("lacks", texts), fault)

@@ -17,15 +17,19 @@ Turn = tuple[str, str]
 HISTORY = "history"
 ROLES = ("system", "developer", "user", "assistant")
 
-_LIST = re.compile(r"\s*\[\s*[{\]]")
+_MESSAGES = re.compile(
+    rf"""\s*(?:\[\s*[{{\]]|[\[({{\s]+["'](?:role|messages|content|{"|".join(ROLES)})["'])"""
+)
 _SHAPE = 'Write each as {"role": "user", "content": "some text"}.'
 
 
 def is_conversation(cell: Any) -> bool:
     """Whether a cell is meant as a list of messages. A `history` in prose is a column like any other."""
     if isinstance(cell, str):
-        return bool(_LIST.match(cell))
-    return pd.api.types.is_list_like(cell) and all(isinstance(part, Mapping) for part in list(cell)[:1])
+        return bool(_MESSAGES.match(cell))
+    if not pd.api.types.is_list_like(cell):
+        return False
+    return all(isinstance(part, Mapping) for part in list(cell)[:1]) or bool(_MESSAGES.match(repr(cell)))
 
 
 def has_history(table: pd.DataFrame) -> bool:

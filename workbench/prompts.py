@@ -1,5 +1,6 @@
 """A prompt: system message, instruction, demonstrations and the item, as raw text or as chat turns."""
 
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -178,6 +179,19 @@ class Prompt:
     def reasons_first(self) -> bool:
         """Whether the model is meant to write a rationale before its answer."""
         return self.reply_template.startswith("{rationale}") and "{target}" in self.reply_template
+
+    @property
+    def json_start(self) -> str:
+        """A prefill that opens JSON. It is a part of the answer, as a lead-in such as "Label:" is not."""
+        return (
+            self.prefill
+            if self.prefill.lstrip().startswith(("{", "[")) and not found_in(self.prefill)
+            else ""
+        )
+
+    def mentions(self, names: Sequence[str]) -> bool:
+        """Whether each of `names` stands in its text as a whole word."""
+        return all(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.text) for name in names)
 
     def reply(self, row: Item) -> str:
         """That part of a demonstration."""

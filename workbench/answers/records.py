@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from pandas.api.types import is_list_like
+from pandas import isna
+from pandas.api.types import is_list_like, is_scalar
 
 from workbench.answers.objects import extract_json
 
@@ -27,14 +28,20 @@ def record_in(value: Any) -> Any:
     ({'to': 'Ann', 'sent': None}, None)
     """
     if hasattr(value, "model_dump"):  # a pydantic model
-        return value.model_dump(mode="json")
+        return _plain(value)
     if not isinstance(found := parsed(value), dict | list):
         return extract_json(str(value))
     return found if isinstance(value, str) else json.loads(json.dumps(found, default=_plain))
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    from pydantic_core import to_jsonable_python
+
+    if is_scalar(value) and isna(value):
+        return None
+    return (
+        value.tolist() if hasattr(value, "tolist") else to_jsonable_python(value, by_alias=True, fallback=str)
+    )
 
 
 def drafted_schema(values: Sequence[Any]) -> dict[str, Any]:

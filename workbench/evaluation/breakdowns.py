@@ -11,7 +11,7 @@ from workbench.answers.records import record_in
 from workbench.answers.tags import tags_in
 from workbench.datasets.provenance import under_own_name
 from workbench.errors import SetupError
-from workbench.evaluation import leaves, metrics, stats, tallies
+from workbench.evaluation import metrics, stats, tallies
 from workbench.evaluation.result import Result
 from workbench.evaluation.tallies import Tally
 from workbench.items import Row
@@ -65,7 +65,8 @@ def label_tallies(rows: Sequence[Row], results: Sequence[Result], metric: str | 
 
     for row, wanted, result in zip(rows, [labels(row["target"]) for row in rows], results, strict=True):
         value = _value(result)
-        is_right = not are_tags and value is not None and metrics.label(Answer(value), row)
+        accepted = result.score == 1 and metric in metrics.METRICS
+        is_right = not are_tags and value is not None and (accepted or metrics.label(Answer(value), row))
         given = wanted if is_right else labels(value)
         marks = ((name, name in given, name in wanted) for name in sorted(given | wanted))
         found.append(tuple((name, float(g and w), float(g), float(w)) for name, g, w in marks))
@@ -76,7 +77,7 @@ def field_tallies(rows: Sequence[Row], results: Sequence[Result]) -> list[Tally]
     """What each row adds to each field. The values in a list count one by one."""
 
     def tally(row: Row, result: Result) -> Tally:
-        cells = leaves.aligned(record_in(_value(result)), metrics.wanted_record(row), metrics.label_key)
+        cells = metrics.field_cells(record_in(_value(result)), metrics.wanted_record(row), result.answer)
         counts = ((c.field, c.outcome == "right", c.given is not None, c.wanted is not None) for c in cells)
         return tuple(sorted((name, float(r), float(g), float(w)) for name, r, g, w in counts))
 

@@ -65,7 +65,10 @@ def _pair(a: Run, b: Run) -> Comparison:
 
 def _fair_to_rare_labels(pair: Comparison) -> Comparison:
     """`pair`, unless its winner gets ahead by neglecting a rare label. Then every label counts alike."""
-    if pair.a.metric not in ("label", "exact") or not pair.items or pair.outcome == "withheld":
+    is_accuracy = pair.a.metric in ("label", "exact", "number", "f1") and all(
+        result.score in (0, 1, None) for run in (pair.a, pair.b) for result in run.results
+    )
+    if not is_accuracy or not pair.items or pair.outcome == "withheld":
         return pair
     a, b = pairing.aligned(pair.a, pair.b)
     names = tallies.wanted_names(a.label_tallies)
@@ -84,7 +87,7 @@ def _fair_to_rare_labels(pair: Comparison) -> Comparison:
     if winner.mean() > loser.mean() and not ignored.any():
         return pair
     note = (
-        f"{LOPSIDED}, and plain accuracy, at {pair.gain}, would reward neglect of a rare one. So these are "
+        f"{LOPSIDED}, and plain accuracy, at {pair.gain}, goes by the common ones. So these are "
         'balanced accuracies: every label counts alike. For the plain one, use the metric "accuracy".'
     )
     return replace(fair, notes=(note, *fair.notes))

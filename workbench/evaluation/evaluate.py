@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench._arguments import check_count, check_solver
 from workbench._progress import Progress, reporting
-from workbench.answers.records import parsed
+from workbench.answers.records import parsed, record_in
 from workbench.datasets.provenance import under_own_name
 from workbench.errors import BudgetSpent, DownloadNeeded, SetupError, Stopped
 from workbench.evaluation import metrics, units
@@ -115,7 +115,7 @@ def usual_metric(solver: Solver, examples: pd.DataFrame) -> str:
     if usual := getattr(innermost(solver), "usual_metric", None):
         return str(usual)
     targets = [target for target in examples["target"] if cell_text(target).strip()]
-    if targets and all(isinstance(parsed(target), dict) for target in targets):
+    if targets and all(isinstance(parsed(each), dict) or hasattr(each, "model_dump") for each in targets):
         return "fields"
     if hasattr(solver, "labels"):
         return "label"
@@ -128,6 +128,9 @@ def checked_examples(solver: Solver, examples: pd.DataFrame, metric: metrics.Cho
     inner = innermost(solver)
     prompt = prompt_of(inner)
     examples = under_own_name(with_input(examples, "examples"), prompt.names if prompt else ())
+    if "target" in examples and not all(map(_is_plain, examples["target"])) and _scores_fields(metric):
+        # In JSON's own types, a saved run has the same targets.
+        examples = examples.assign(target=[t if _is_plain(t) else record_in(t) for t in examples["target"]])
     if isinstance(inner, Prompted):
         check_rows(examples, inner.check, "the examples")
     for _, function in metrics.resolve_all(metric).values():
@@ -137,6 +140,14 @@ def checked_examples(solver: Solver, examples: pd.DataFrame, metric: metrics.Cho
             require_columns(examples, "examples", "target")
             check_rows(examples, partial(judge, Answer(""), metric=function, seconds=0.0), "the examples")
     return examples
+
+
+def _is_plain(target: object) -> bool:
+    return target is None or pd.api.types.is_scalar(target)
+
+
+def _scores_fields(metric: metrics.Choice | None) -> bool:
+    return any(function is metrics.fields for _, function in metrics.resolve_all(metric).values())
 
 
 def seconds_of(answer: Answer, started: float) -> float:

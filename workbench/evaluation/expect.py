@@ -1,6 +1,7 @@
 """A gate for a test suite: it raises AssertionError where a prompt has become worse."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
@@ -101,6 +102,9 @@ def _worse(run: Run, earlier: Run, margin: float) -> Iterator[str]:
         return
     for title, (before, after) in (sides or {run.titles[0]: (earlier, run)}).items():
         pair = compare(before, after)
+        if pair.a.metric != before.metric:  # lopsided labels were balanced, and the plain score must hold too
+            plain = compare(replace(before, metric="accuracy"), replace(after, metric="accuracy"))
+            pair = min(pair, plain, key=lambda each: each.difference)
         if pair.difference < -margin - ROUNDING:
             yield f"{title}: it changed by {pair.gain}, with a margin of {after.format(margin)}. These broke:"
             old, new = pairing.aligned(before, after)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from datetime import datetime, time
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 Key = Callable[[Any], str]
 
 _DECIMAL = re.compile(r"-?\d+\.\d+")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?|\d\d:\d\d.*")
 
 
 def size(value: Any) -> int:
@@ -70,12 +72,27 @@ def aligned(given: Any, wanted: Any, key: Key, field: str = "") -> list[Cell]:
         return _aligned_lists(ours, theirs, key, field)
     if isinstance(given, dict) or isinstance(wanted, dict):
         return _aligned_records(given, wanted, key, field)
-    as_numbers = any(isinstance(each, int | float) for each in (given, wanted))
-    ours_text, their_text = (_number_text(key(each)) if as_numbers else key(each) for each in (given, wanted))
+    ours_text, their_text = _number_text(key(given)), _number_text(key(wanted))
     if not ours_text or not their_text:
         alone = Cell(field, given, None, "extra") if ours_text else Cell(field, None, wanted, "missing")
         return [alone] if ours_text or their_text else []
-    return [Cell(field, given, wanted, "right" if ours_text == their_text else "wrong")]
+    is_right = ours_text == their_text or _same_moment(str(given), str(wanted))
+    return [Cell(field, given, wanted, "right" if is_right else "wrong")]
+
+
+def _same_moment(*texts: str) -> bool:
+    """Two ways to write an ISO date or time. A zone counts only if both have one.
+
+    >>> _same_moment("2030-01-02T09:30:00Z", "2030-01-02 09:30"), _same_moment("09:30Z", "09:30+01:00")
+    (True, False)
+    """
+    if not all(map(_MOMENT.fullmatch, texts)):
+        return False
+    try:
+        a, b = ((time if text[2] == ":" else datetime).fromisoformat(text) for text in texts)
+    except ValueError:
+        return False
+    return a == b if a.tzinfo and b.tzinfo else a.replace(tzinfo=None) == b.replace(tzinfo=None)
 
 
 def _number_text(text: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from inspect import isfunction
 from typing import Any, Self
 
 from workbench.answers import extract_json, extract_number, same_number
@@ -15,6 +16,7 @@ from workbench.answers.tags import tags_in
 from workbench.errors import SetupError
 from workbench.evaluation import leaves
 from workbench.items import Item, cell_text, listed
+from workbench.models import schemas
 from workbench.normalizing import folded, normalize_text, same_text, words
 from workbench.solvers import Answer
 from workbench.thoughts import split_thought
@@ -89,7 +91,7 @@ def _numbers(cells: Iterable[Any]) -> list[float]:
 def exact(answer: Answer, row: Item) -> float:
     """An accepted answer, apart from case, punctuation and articles."""
     if isinstance(answer.value, dict | list) and isinstance(wanted := parsed(row["target"]), dict | list):
-        cells = leaves.aligned(record_in(answer.value), record_in(wanted), label_key)
+        cells = field_cells(record_in(answer.value), record_in(wanted), answer)
         in_order = not isinstance(wanted, list) or _plain_parts(answer.value) == _plain_parts(wanted)
         return float(in_order and all(cell.outcome == "right" for cell in cells))
     accepted = _accepted(row)
@@ -168,6 +170,13 @@ def wanted_record(row: Item) -> Any:
     return record
 
 
+def field_cells(given: Any, wanted: Any, answer: Answer | None) -> list[leaves.Cell]:
+    """Two records side by side. A missing field has its default, in any schema that `answer` was held to."""
+    if answer and answer.calls and given is not None and (schema := answer.calls[0].parameters.get("schema")):
+        given, wanted = schemas.with_defaults(given, schema), schemas.with_defaults(wanted, schema)
+    return leaves.aligned(given, wanted, label_key)
+
+
 def fields(answer: Answer, row: Item) -> float:
     """F1 over the values of a record, at any depth. Lists may be in any order.
 
@@ -177,7 +186,7 @@ def fields(answer: Answer, row: Item) -> float:
     wanted = wanted_record(row)
     if (given := (_json_list if isinstance(wanted, list) else record_in)(answer.value)) is None:
         return math.nan
-    cells = leaves.aligned(given, wanted, label_key)
+    cells = field_cells(given, wanted, answer)
     size = sum((cell.given is not None) + (cell.wanted is not None) for cell in cells)
     slips = dict.fromkeys(f"{cell.field} is {cell.outcome}" for cell in cells if cell.outcome != "right")
     return Reasoned(
@@ -225,6 +234,8 @@ def skips_blanks(metric: Metric) -> bool:
 
 def resolve(metric: str | Metric) -> tuple[str, Metric]:
     """A metric's name and its function."""
+    if isfunction(metric) and metric.__module__ == "workbench.checks":
+        raise SetupError(f"{metric.__name__} makes a check. Call it, as in wb.checks.is_json().")
     if callable(metric):
         own = getattr(metric, "__name__", type(metric).__name__)
         return next((name for name, function in METRICS.items() if function is metric), own), metric

@@ -30,6 +30,7 @@ QUESTION = (
     "Which is better, A or B?\nBetter: {target}"
 )
 TIE = 0.5
+UNREAD = "A verdict could not be read."
 POSITION = "position in the runs"
 
 
@@ -40,7 +41,7 @@ def preference(model: Model, rubric: str, item: Item, a: str, b: str, max_tokens
     forwards, backwards = choose({**item, "first": a, "second": b}), choose({**item, "first": b, "second": a})
     chance = (_chance(forwards, "B") + _chance(backwards, "A")) / 2
     won = TIE if abs(chance - TIE) < 1e-9 else float(chance > TIE)
-    unread = ("A verdict could not be read.",) * any(each.status != "ok" for each in (forwards, backwards))
+    unread = (UNREAD,) * any(each.status != "ok" for each in (forwards, backwards))
     return Answer(won, rationale=written_reason(forwards), notes=unread)
 
 
@@ -104,7 +105,13 @@ def prefer(
         for run, is_second in ((a, False), (b, True))
     )
     pair = compare(first, second)
+    if (asked := [each for each in verdicts.answers if each and each.calls]) and all(
+        UNREAD in each.notes and each.value == TIE for each in asked
+    ):
+        raise SetupError(
+            f"{model.name} gave no verdict that could be read. Raise max_tokens, or change the judge."
+        )
     ties = sum(result.score == TIE for result in first.results)
     notes = [f"{model.name} judged in both orders, with {verdicts.cost}. Ties: {ties:,}."]
-    notes += [note for note in verdicts.notes if note.startswith("A verdict")]
+    notes += [note for note in verdicts.notes if note.startswith(UNREAD)]
     return replace(pair, notes=(*notes, *pair.notes))

@@ -73,6 +73,15 @@ class Agreement:
 
 def _by_row(run: Run, ratings: Ratings) -> list[bool | None]:
     given = list(ratings)
+    if (
+        isinstance(ratings, pd.Series)
+        and len(given) < len(run)
+        and list(ratings.index) == [*range(len(given))]
+    ):
+        raise SetupError(
+            "These ratings are numbered from 0, so it is unclear which rows they are for. Give them the "
+            "sample's index, as in pd.Series(ratings, sample.index), or one for each row, None where unrated."
+        )
     if isinstance(ratings, pd.Series) and run.examples.index.is_unique and ratings.index.is_unique:
         given = (
             list(ratings.reindex(run.examples.index))

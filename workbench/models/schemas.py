@@ -5,12 +5,14 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime, time
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn, get_origin
 
 from workbench.errors import SetupError
 
 if TYPE_CHECKING:
+    from jsonschema import FormatChecker
     from jsonschema.protocols import Validator
 
 Schema = dict[str, Any]
@@ -91,10 +93,9 @@ def conformed(value: Any, root: Schema, part: object = None) -> Any:
     choices = forms(root if part is None else part, root)
     kinds = _types(choices)
     if isinstance(value, list):
-        items: object = next((form["items"] for form in choices if "items" in form), {})
-        return [conformed(each, root, items) for each in value]
+        return [conformed(each, root, _items(choices)) for each in value]
     if isinstance(value, dict):
-        form = max(choices, key=lambda form: len(value.keys() & form.get("properties", {})), default={})
+        form = _record(choices, value)
         fields, record = form.get("properties", {}), {}
         for name, field in fields.items():
             if value.get(name) is not None:
@@ -102,11 +103,38 @@ def conformed(value: Any, root: Schema, part: object = None) -> Any:
             elif name in form.get("required", ()) and "null" in _types(forms(field, root)):
                 record[name] = None
         return record | {name: each for name, each in value.items() if name not in fields}
+    if isinstance(value, str) and any(form.get("format") == "date" for form in choices):
+        return re.sub(r"[T ]00:00:00$", "", value)  # as pandas and spreadsheets keep a day
     if isinstance(value, str) and kinds & {"number", "integer", "boolean"} and "string" not in kinds:
         with suppress(ValueError):
             return loads(value.lower())
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return str(value) if is_number and kinds - {"null"} == {"string"} else value
+
+
+def with_defaults(value: Any, root: Schema, part: object = None) -> Any:
+    """`value`, with each missing field that has a default, as pydantic would make it.
+
+    >>> with_defaults({"total": 3}, {"properties": {"currency": {"default": "EUR"}}})
+    {'currency': 'EUR', 'total': 3}
+    """
+    choices = forms(root if part is None else part, root)
+    if isinstance(value, list):
+        return [with_defaults(each, root, _items(choices)) for each in value]
+    if not isinstance(value, dict):
+        return value
+    fields = _record(choices, value).get("properties", {})
+    usual = {name: f["default"] for name, f in fields.items() if isinstance(f, dict) and "default" in f}
+    return usual | {name: with_defaults(each, root, fields.get(name, {})) for name, each in value.items()}
+
+
+def _items(choices: list[Schema]) -> object:
+    return next((form["items"] for form in choices if "items" in form), {})
+
+
+def _record(choices: list[Schema], value: dict[str, Any]) -> Schema:
+    """The choice that has the most of `value`'s fields."""
+    return max(choices, key=lambda form: len(value.keys() & form.get("properties", {})), default={})
 
 
 def _types(choices: list[Schema]) -> set[str]:
@@ -132,12 +160,24 @@ def _validator(text: str) -> "Validator":
     registry: Registry[Any] = Registry()
     root = registry.with_resource("", resource := DRAFT202012.detect(schema).create_resource(schema))
     _check_references(resource, root.resolver())
-    validator = kind(schema, registry=registry, format_checker=kind.FORMAT_CHECKER)
+    validator = kind(schema, registry=registry, format_checker=_formats())
     try:
         list(validator.iter_errors({}))
     except RecursionError:
         raise ValueError("a $ref leads only to itself") from None
     return validator
+
+
+def _formats() -> "FormatChecker":
+    """The usual ones, but a time may lack its zone, as it may for pydantic and in most texts."""
+    from jsonschema import FormatChecker
+
+    formats = FormatChecker()
+    formats.checks("date-time", ValueError)(
+        lambda v: not isinstance(v, str) or bool(datetime.fromisoformat(v))
+    )
+    formats.checks("time", ValueError)(lambda v: not isinstance(v, str) or bool(time.fromisoformat(v)))
+    return formats
 
 
 def _check_references(resource: Any, resolver: Any) -> None:

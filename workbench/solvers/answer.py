@@ -38,7 +38,7 @@ class Answerer(Prompted):
     def _read(self, asked: Text, reply: Completion) -> Answer:
         if reply.finish_reason != "stop":
             return no_answer(reply)
-        return self._parsed(split_thought(reply.text)[1].strip())
+        return self._parsed((self.prompt.json_start + split_thought(reply.text)[1]).strip())
 
     def _parsed(self, said: str | None) -> Answer:
         value = (self.parse(said) if self.parse else said) if said else None

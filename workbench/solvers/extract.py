@@ -91,7 +91,7 @@ def extract(
     shape, prompt = schemas.checked(schema, "The schema"), checked_prompt(model, prompt, demos)
     lines = list(outline(shape, shape))
     names = [name for part in schemas.parts(shape) for name in part.get("properties", ())]
-    is_told = all(name in prompt.text for name in names) and not any("): " in line for line in lines)
+    is_told = prompt.mentions(names) and not any("): " in line for line in lines)
     listing = literal("\n".join(["The fields:", *lines]))
     if not (is_told or prompt.is_verbatim or listing in prompt.instruction):
         prompt = prompt.edit(instruction=f"{prompt.instruction}\n{listing}".lstrip("\n"))

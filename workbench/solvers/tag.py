@@ -82,7 +82,7 @@ def tag(
     names = checked_labels(labels, "tag", least=1)
     prompt = described(prompt, labels)
     if not prompt.is_verbatim and REQUEST not in prompt.instruction:
-        listed = all(name in prompt.text for name in names)
+        listed = prompt.mentions(names)
         lines = [prompt.instruction, "" if listed else literal(f"The tags: {', '.join(names)}."), REQUEST]
         prompt = prompt.edit(instruction="\n".join(filter(None, lines)))
     chosen = {"type": "array", "items": {"type": "string", "enum": list(names)}, "maxItems": len(names)}

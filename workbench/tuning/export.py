@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from workbench import _html
+from workbench.conversations import HISTORY
 from workbench.errors import SetupError
 from workbench.fields import is_name
 from workbench.models import OpenAIModel
@@ -58,6 +59,8 @@ def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
         f"The model. Serve it at {LOCAL_SERVER}, as vLLM does.": "base_url" not in origin,
         f"think={origin.get('think')}, which each server takes in its own way.": "think" in origin,
         f"What may hold a key: {origin.get('withheld')!r}.": "withheld" in origin,
+        "Checking the record against its schema, which the server may not enforce.": bool(settings.schema),
+        "Writing a list of messages as a transcript. Pass history as text.": HISTORY in settings.prompt.names,
         "The seed, which has no effect at temperature 0.": True,
     }
     return tuple(part for part, applies in parts.items() if applies)
@@ -72,6 +75,10 @@ def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model 
         )
     if settings.options:
         raise SetupError("Each row has its own options, so there is no one prompt to export. Use the recipe.")
+    if settings.method.calls > 1 and not settings.method.left_out:
+        raise SetupError(
+            f"{settings.method.title} takes several calls, and an export makes one. Use the recipe."
+        )
     prompt, mark = settings.prompt, uuid.uuid4().hex
     fields = list(dict.fromkeys([*prompt.fields, *filter(is_name, prompt.names)]))
     address = origin.get("base_url", LOCAL_SERVER)
@@ -99,8 +106,11 @@ def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model 
             if piece
         ]
         lines.append(f"{{'role': {message['role']!r}, 'content': {' + '.join(terms) or repr('')}}},")
-    left_out = _left_out(settings, origin)
-    code = _snippet(address, "text" if alone else "item", lines, body, left_out, *_reading(settings))
+    left_out, parameter = _left_out(settings, origin), "text" if alone else "item"
+    if HISTORY not in prompt.names:  # a conversation's earlier turns go just before its last
+        lines.insert(max(at for at, each in enumerate(messages) if each["role"] == "user"), "*history,")
+        parameter += ", history=()"
+    code = _snippet(address, parameter, lines, body, left_out, *_reading(settings))
     return Export(messages, code, left_out)
 
 
@@ -109,7 +119,8 @@ def _reading(settings: Settings) -> tuple[list[str], str]:
     if settings.method.working == "program":
         return [], "text"
     chained, reader = settings.method.working == "rationale", settings.kind.exported
-    expression = "stated(text)" if chained else "text"
+    start = settings.prompt.json_start
+    expression = "stated(text)" if chained else f"{start!r} + text" if start else "text"
     if reader:
         labels = dict(zip(settings.words or settings.labels, settings.labels, strict=True))
         expression = f"{reader.__name__}({expression}{f', {labels!r}' if settings.kind.labels else ''})"

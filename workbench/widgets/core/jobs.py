@@ -41,7 +41,7 @@ class JobRunner(Part):
     ) -> None:
         super().__init__("runner")
         self._prepare, self._on_end = prepare, on_end
-        self._stop, self._lock = threading.Event(), threading.Lock()
+        self._stop, self._lock = threading.Event(), threading.RLock()  # `prepare` may call `clear`
         self._thread: threading.Thread | None = None
         self._working = False
         self.start_button = self.button(label, self.start, "primary")

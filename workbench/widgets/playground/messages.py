@@ -33,7 +33,8 @@ class Messages(Part):
         show(self, False)
 
     def refresh(self) -> None:
-        """Show the prompt as it stands in the editor."""
+        """Show the prompt as it stands in the editor, and no longer what was said of an earlier one."""
+        self.notice.tell("")
         try:
             self.current.text = self._text
         except wb.SetupError:  # the preview names a faulty template

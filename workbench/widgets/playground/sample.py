@@ -58,6 +58,7 @@ class Sample(Part):
         size = min(self._size, len(order))
         self.position = order[done] if done < size else None
         show(self._card, self.position is not None)
+        (self.remove_class if self.position is None else self.add_class)("wb-rating")
         show(self._offer, self.position is None and done < len(order))
         needed = min(sampling.FEWEST_RATINGS, len(order))
         hint = f"After {needed}, the score is corrected for the judge's errors."

@@ -1,7 +1,5 @@
 """Where one answer fell short: a record field by field, a metric's reason, and the checks that it failed."""
 
-from typing import Any
-
 from workbench import _html
 from workbench.answers import records
 from workbench.evaluation import Result, leaves, metrics
@@ -22,7 +20,8 @@ def faults(result: Result, target: str, metric: str | None) -> str:
     """HTML, which is empty if there is nothing to say."""
     diff = ""
     if metric == "fields" and target and result.answer and result.status == "ok":
-        diff = field_diff(records.record_in(result.answer.value), records.record_in(target))
+        given, wanted = records.record_in(result.answer.value), records.record_in(target)
+        diff = field_diff(metrics.field_cells(given, wanted, result.answer))
     covered = (f"✗ {ALL_PASS}", result.reason if diff else "")
     praise = result.reason if result.outcome == "right" else ""  # a judge may explain a pass too
     told = (each for each in result.objections if each not in covered)
@@ -30,9 +29,9 @@ def faults(result: Result, target: str, metric: str | None) -> str:
     return div("stack", diff, *objections) if diff or objections else ""
 
 
-def field_diff(given: Any, wanted: Any) -> str:
+def field_diff(cells: list[leaves.Cell]) -> str:
     """The values of two records side by side, with the wrong ones first."""
-    cells = sorted(leaves.aligned(given, wanted, metrics.label_key), key=lambda cell: cell.outcome == "right")
+    cells = sorted(cells, key=lambda cell: cell.outcome == "right")
     rows = [
         [cell.field, value_text(cell.wanted), value_text(cell.given), _html.pill(cell.outcome)]
         for cell in cells[:MOST_FIELDS]
