@@ -54,7 +54,7 @@ def test_fetch_asks_for_every_split_and_goes_on_after_a_failure(monkeypatch, tmp
 
 def test_fetch_knows_every_model_that_a_lesson_names():
     named = "".join((paths.lessons() / name).read_text(encoding="utf-8") for name in LESSONS)
-    for model in fetching.MODELS:
+    for model in (*fetching.MODELS, fetching.LARGEST):
         named = named.replace(model, "")
     assert "HuggingFaceTB/" not in named
 

@@ -43,7 +43,7 @@ def in_the_shop(model):
     return playground
 
 
-def test_pasted_messages_are_sent_saved_and_copied_as_they_came():
+def test_pasted_messages_are_sent_saved_and_copied_as_they_came(errors):
     playground = in_the_shop(model := clerk())
     messages = [*MESSAGES, {"role": "assistant", "content": "Well,"}]
     paste(playground, messages)
@@ -62,10 +62,14 @@ def test_pasted_messages_are_sent_saved_and_copied_as_they_came():
     later.history.restore_button.click()
     later.messages.copy_button.click()
     assert json.loads(later.messages.current.text) == messages
+    later.wait(WAIT)
+    assert "{{tone}}" in errors.take()  # the tickets have no such column
 
 
 def test_a_prompt_may_call_the_input_by_its_own_name_in_shots_and_corrections():
-    playground = wb.Playground(TICKETS.set_axis(["message", "label"], axis=1), model := router(), shots=2)
+    playground = wb.Playground(
+        TICKETS.set_axis(["message", "label"], axis=1), model := Scripted("bug"), shots=2
+    )
     paste(playground, [{"role": "user", "content": "Route: {{message}}"}])
     first = run(playground)
     correct(playground, list(first.examples.target).index("billing"), "bug")
@@ -163,7 +167,7 @@ def test_a_check_on_a_missing_column_is_named_before_any_call(errors):
 
 
 def test_a_version_of_format_4_opens_whole():
-    version = widgets.load_version(Path(__file__).parent / "formats/playground-4/0001")
+    version = widgets.load_version(Path(__file__).parent / "formats/playground-4/0002")
     assert (version.settings.threshold, version.settings.prompt.turns[0]) == (0.5, ("user", "Hello"))
     assert version.run.titles[1:] == ["all checks pass", *(check.title for check in version.settings.checks)]
     assert len(version.confirmation) == 10

@@ -85,7 +85,7 @@ def test_several_target_columns_become_a_record():
 
 
 def test_rows_without_tags_are_run_shown_and_scored_like_any_other():
-    playground = wb.Playground(FEEDBACK, model := tagger(), items=20, shots=9)
+    playground = wb.Playground(FEEDBACK[6:], model := tagger(), demos=FEEDBACK[:6], items=20, shots=6)
     assert "without a target" not in visible(playground._summary)
     assert '{"tags": []}' in previewed(playground).text
     first = run(playground)

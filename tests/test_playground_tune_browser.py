@@ -95,7 +95,7 @@ def test_ten_thousand_rows_are_paged_searched_rated_and_corrected_as_text(lab):
     expect(rows).to_have_count(1)
 
     press(page, "Copy as code")
-    expect(page.locator(".wb-snippet")).to_contain_text("<img src=x")
+    expect(page.locator(".wb-snippet:visible")).to_contain_text("<img src=x")
     fill(page, "Items", "3")
     page.get_by_role("tab", name="Grid").click()
     press(page, "Run the grid")

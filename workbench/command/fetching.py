@@ -10,7 +10,7 @@ from workbench.models import OFFERED
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 LARGEST = "HuggingFaceTB/SmolLM3-3B"
 MODELS = {EMBEDDER: 0.1} | {name: offer.gigabytes for name, offer in OFFERED.items() if name != LARGEST}
-"""The default model and what the lessons use, with each download in GB."""
+"""What the lessons use, but for one large judge, with each download in GB."""
 
 
 def offers() -> str:

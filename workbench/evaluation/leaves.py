@@ -64,7 +64,8 @@ class Cell(NamedTuple):
 def aligned(given: Any, wanted: Any, key: Key, field: str = "") -> list[Cell]:
     """The leaves of two records side by side. Null, blank text and an empty list are all an absent value.
 
-    >>> [(c.field, c.outcome) for c in aligned({"to": ["b", "x"], "cc": None}, {"to": ["a", "b"]}, str)]
+    >>> cells = aligned({"to": ["b", "x"], "cc": None}, {"to": ["a", "b"]}, lambda text: text or "")
+    >>> [(cell.field, cell.outcome) for cell in cells]
     [('to', 'right'), ('to', 'wrong')]
     """
     if isinstance(given, list) or isinstance(wanted, list):

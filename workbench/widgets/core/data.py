@@ -92,7 +92,8 @@ class Data:
         size = min(int(share * len(candidates)), len(candidates) - spared, MOST_KEPT)
         if size < FEWEST_KEPT:
             return self
-        is_kept = pd.Series(inputs, dtype=object).isin(set(candidates[:size]))
+        chosen = set(candidates[:size])
+        is_kept = pd.Series([each in chosen for each in inputs])
         items, kept = (self.items[rows].reset_index(drop=True) for rows in (~is_kept, is_kept))
         return replace(self, items=items, kept=kept)
 

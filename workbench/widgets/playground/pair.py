@@ -43,9 +43,9 @@ class Pair(Part):
         troubles = (f"{each.name}: {sentence}" for each in (a, b) for sentence in each.troubles.sentences)
         self._troubles.tell(" ".join(troubles), "warning")
         with self.compared.notice.catching():
-            self._compare(a, b, sum(each.items_key == b.items_key and each.complete for each in versions))
+            self._test(a, b, sum(each.items_key == b.items_key and each.complete for each in versions))
 
-    def _compare(self, a: Version, b: Version, tries: int) -> None:
+    def _test(self, a: Version, b: Version, tries: int) -> None:
         (old, in_old), (new, in_new) = a.rescored(), b.rescored()
         remarks = [captions.since(a, in_old), captions.since(b, in_new)]
         if a.settings.checks != b.settings.checks:
