@@ -74,7 +74,10 @@ def _others(runs: Sequence[Run], pairs: Sequence[Pair]) -> str:
             return ""
         alone = run.under(title)
         score = _html.say("share", alone.format(alone.score))
-        return _html.div("beside", score, *(_change(others[title]) if title in others else ()))
+        if title not in others:
+            return score
+        gain, outcome = _change(others[title])
+        return _html.div("", _html.div("beside", score, outcome), gain)
 
     verdicts = [{}, *(pair.others for pair in pairs)] if pairs else [{}] * len(runs)
     rows = [
