@@ -35,8 +35,8 @@ def test_a_lesson_is_saved_executed_and_small(path):
 def test_a_saved_figure_has_a_picture_for_github(path):
     cells = nbformat.read(path, as_version=4).cells
     shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output for output in shown)
-    assert all("image/png" in output for output in shown if MIME in output)
+    assert any(MIME in output for output in shown)
+    assert all(("image/png" in output) == (MIME in output) for output in shown)
 
 
 @each_notebook
