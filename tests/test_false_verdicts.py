@@ -19,7 +19,7 @@ def test_equal_solvers_seldom_get_a_verdict(case):
 
 @pytest.mark.parametrize("case", verdicts.MACRO_F1)
 def test_equal_solvers_seldom_get_a_verdict_by_macro_f1(case):
-    assert verdicts.macro_f1_rate(**verdicts.MACRO_F1[case], trials=200) <= 0.08
+    assert verdicts.macro_f1_rate(**verdicts.MACRO_F1[case], trials=1000) <= 0.075
 
 
 @pytest.mark.parametrize(("truth", "rated"), verdicts.RATED)

@@ -61,10 +61,12 @@ def test_a_lesson_runs_live(path, tmp_path):
 
 
 def parrot(request):
-    """A chat-only server's reply: a worked answer that it knows, one that it was shown, or a short sum."""
+    """A chat-only server's reply: an instruction, a worked answer that it knows or was shown, or a sum."""
     if "messages" not in request.body:
         return error(404, "No such path")
     turns = request.body["messages"]
+    if 'The instruction: "' in turns[-1]["content"]:
+        return 'The instruction: "Give the past tense."'
     known = PROBLEMS[[question in str(turns[-2:]) for question in PROBLEMS.input]].tail(1)
     shown = [f"{row.rationale}\nThe answer is {row.target}." for row in known.itertuples()]
     shown += [turn["content"] for turn in turns[:-1] if turn["role"] == "assistant"]

@@ -38,7 +38,7 @@ def test_upload_edit_run_stop_and_compare(lab, tmp_path, home):
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Upload a file").click()
     chooser.value.set_files(tmp_path / "shop.csv")
-    page.get_by_label("Target column").select_option("Urteil")
+    page.get_by_label("Target column", exact=True).select_option("Urteil")
     expect(preview).to_contain_text(re.compile(r"Label the text\.\s+Text: Order \d+: "))
     expect(preview).to_contain_text(re.compile(r"\d+ tokens"))
     run(page, until="Saved v1.")

@@ -100,7 +100,7 @@ def test_ten_thousand_rows_are_paged_searched_rated_and_corrected_as_text(lab):
     page.get_by_role("tab", name="Grid").click()
     press(page, "Run the grid")
     page.locator(".wb-sides tbody tr").first.click()
-    for place in (".wb-checklist >> nth=0", ".wb-matrix", ".wb-sides", ".wb-cards"):
+    for place in (".wb-checklist:visible >> nth=0", ".wb-matrix", ".wb-sides", ".wb-cards"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     assert panel.locator("img, mjx-container, .MathJax").count() == 0
     assert page.evaluate("window.hacked") is None and not lab.errors

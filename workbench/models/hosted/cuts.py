@@ -58,7 +58,7 @@ def check_count(messages: Messages, counted: int, lenient: bool, address: str) -
 
     `lenient` makes both a note, for the sake of servers that leave tokens out of their count.
     """
-    text = calls.as_text(messages)
+    text = " ".join(message["content"] or "" for message in messages)
     fewest = max(len(text.split()), sum(map(str.isalnum, text)) // 8)
     suspect = at_a_usual_limit(counted) and counted <= _estimate(messages)
     surely = fewest > 200 and counted < (fewest if suspect else 0.9 * fewest)

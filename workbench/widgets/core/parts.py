@@ -133,6 +133,10 @@ class Outcome(w.HTML):  # type: ignore[misc]
         return draw
 
 
+handling: list[Callable[[], object]] = []
+"""The handlers under way. Until they end, a panel's controls may be half set."""
+
+
 class Part(w.Box):  # type: ignore[misc]
     """A piece of a panel. What its handlers raise goes to its `notice`, which must be among its children."""
 
@@ -148,8 +152,12 @@ class Part(w.Box):  # type: ignore[misc]
     def handler(self, action: Callable[[], object]) -> Callable[..., None]:
         def handle(*_: object) -> None:
             self.notice.tell("")
-            with self.notice.catching():
-                action()
+            handling.append(action)
+            try:
+                with self.notice.catching():
+                    action()
+            finally:
+                handling.remove(action)
 
         return handle
 
