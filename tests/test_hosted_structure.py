@@ -310,6 +310,14 @@ def test_thinking_is_off_by_default_where_a_template_has_the_switch(owner, finge
     assert thoughts == {"Hm." if owner == "google" else ""}
 
 
+def test_a_blank_reply_is_asked_for_again_with_thinking_off():
+    def reply(request):
+        return chat(request, "4" if switches(request.body) else "", about={"system_fingerprint": "fp_ollama"})
+
+    with Loopback(reply) as server:
+        assert wb.OpenAIModel("m", server.url).generate("Go")[0].text == "4"
+
+
 def test_a_model_that_thinks_whatever_the_switch_says_gets_room():
     def reply(request):
         done = request.body["max_tokens"] > 100

@@ -95,7 +95,7 @@ class Chat:
                 raise self.explained(fault) from None
         self.answered()
         tally.paid.append(reader.usage)
-        if reader.reasoned and self._must_redo_thought(reader):
+        if self._must_redo_thought(reader) if reader.reasoned else self._must_redo_blank(reader, sampling):
             return None
         held = sampling.schema is not None and "response_format" in request.body
         if held and shapes.is_unheld(_judged(reader, sampling)):
@@ -114,6 +114,15 @@ class Chat:
             return False
         dialect.reasons, made = True, reader.completion()
         return not reader.shown and (made.finish_reason == "length" or not (made.text or made.tool_calls))
+
+    def _must_redo_blank(self, reader: ChatReader, sampling: Sampling) -> bool:
+        """A template may open a thought in which the model says nothing, so that none is seen."""
+        is_ollama, made = reader.fingerprint == cuts.OLLAMA, reader.completion()
+        is_blank = made.finish_reason == "stop" and not (reader.content or made.tool_calls or sampling.stop)
+        if not is_blank or not (is_ollama or LLAMA_SERVER.fullmatch(reader.fingerprint)):
+            return False
+        self._dialect.switch.settle(self._owner, is_ollama)
+        return self._dialect.lacks_switch(reader.request)
 
     def _owner(self) -> str | None:
         """The kind of server, as its list of models gives it away. None if it cannot say just now."""
