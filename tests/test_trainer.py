@@ -194,7 +194,7 @@ def test_stop_keeps_every_step_and_the_rest_is_as_if_unbroken(folder, method, ho
 KILLED = """
 import os, sys, workbench as wb
 from workbench import training
-from workbench.training import descent
+from workbench.training.core import descent
 descent.SAVE_SECONDS = 0
 with training.watching(lambda state: len(state.losses) == 2 and os.kill(os.getpid(), 9)):
     training.fine_tune(wb.LocalModel(sys.argv[1], dtype="float32"), [training.Record("so", " warm")], steps=4)
