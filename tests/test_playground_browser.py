@@ -66,7 +66,7 @@ def test_upload_edit_run_stop_and_compare(lab, tmp_path, home):
     expect(page.locator(".wb-verdict")).to_contain_text("No verdict yet")
     page.get_by_label("After").select_option(index=1)
     expect(page.locator(".wb-verdict")).to_contain_text(re.compile("v2 is .* than v1"))
-    expect(page.locator(".wb-comparison")).to_contain_text("of 12 items got better")
+    expect(page.locator(".wb-comparison:visible")).to_contain_text("of 12 items got better")
     expect(page.locator(".wb-diff ins").first).to_have_text("Is")
     assert not page.locator(".wb-error").all_inner_texts() and not lab.errors
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import ipywidgets as w
 
 import workbench as wb
-from workbench.widgets.core.parts import Notice, Part, div, handling, row, say, show, styled
+from workbench.widgets.core.parts import Notice, Part, changes, changing, div, row, say, show, styled
 
 T = TypeVar("T")
 Job = Callable[[], str | None]
@@ -167,12 +167,12 @@ class Latest(Notice):
             try:
                 with wb.job(outdated, on_notice=warn, downloads=False):
                     result = compute()
-                with self._lock:
+                with self._lock, changing():
                     if not outdated.is_set():
                         self.tell("")
                         use(result)
             except BaseException as error:
-                while handling and not outdated.wait(0.01):
+                while changes and not outdated.wait(0.01):
                     pass  # the cause may be a change that is half made, and will then ask again
                 with self._lock:
                     if not outdated.is_set():

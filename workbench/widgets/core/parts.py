@@ -133,8 +133,17 @@ class Outcome(w.HTML):  # type: ignore[misc]
         return draw
 
 
-handling: list[Callable[[], object]] = []
-"""The handlers under way. Until they end, a panel's controls may be half set."""
+changes: list[None] = []
+"""An entry for each change under way. Until they end, a panel's controls may be half set."""
+
+
+@contextmanager
+def changing() -> Iterator[None]:
+    changes.append(None)
+    try:
+        yield
+    finally:
+        changes.pop()
 
 
 class Part(w.Box):  # type: ignore[misc]
@@ -152,12 +161,8 @@ class Part(w.Box):  # type: ignore[misc]
     def handler(self, action: Callable[[], object]) -> Callable[..., None]:
         def handle(*_: object) -> None:
             self.notice.tell("")
-            handling.append(action)
-            try:
-                with self.notice.catching():
-                    action()
-            finally:
-                handling.remove(action)
+            with changing(), self.notice.catching():
+                action()
 
         return handle
 
