@@ -208,7 +208,7 @@ class Run:
         """The notes that bear on any comparison too: a leaked answer, and replies cut, blank or wordy."""
         return [*self._leaks, *remarks.on_cuts(self.results), *self._wordy]
 
-    @property
+    @cached_property
     def _wordy(self) -> list[str]:
         return remarks.on_wordy(self.results, self.examples["target"]) if self.metric == "exact" else []
 

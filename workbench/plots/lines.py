@@ -1,6 +1,7 @@
 """Curves: what votes buy, what abstaining buys, and how a loss falls."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,20 +33,29 @@ def votes(curve: pd.DataFrame) -> Chart:
     low, score, high = ((100 * curve[name]).tolist() for name in ("low", "score", "high"))
     for axis, column in (("x", "samples"), ("x2", "tokens")):
         across = curve[column].tolist()
-        figure.add_scatter(x=across + across[::-1], y=low + high[::-1], xaxis=axis, **BAND)
-        figure.add_scatter(
-            x=across,
-            y=score,
+        _add_banded(
+            figure,
+            across,
+            (low, score, high),
             xaxis=axis,
             name=column,
-            mode="lines+markers",
-            line={"color": BLUE, "width": 2.5},
             marker={"size": 9 if len(curve) <= 30 else 4},
             hovertext=list(map(_vote_hover, rows_of(curve))),
-            hoverinfo="text",
             customdata=list(range(len(curve))),
         )
     return figure
+
+
+def _add_banded(
+    figure: Chart, across: list[float], heights: Sequence[list[float]], xaxis: str | None = None, **marks: Any
+) -> None:
+    """A line inside its interval. `heights` are the low ends, the scores and the high ends."""
+    low, score, high = heights
+    figure.add_scatter(x=across + across[::-1], y=low + high[::-1], xaxis=xaxis, **BAND)
+    line = {"color": BLUE, "width": 2.5}
+    figure.add_scatter(
+        x=across, y=score, xaxis=xaxis, mode="lines+markers", line=line, hoverinfo="text", **marks
+    )
 
 
 def _vote_hover(point: Row) -> str:
@@ -70,15 +80,12 @@ def coverage(curve: pd.DataFrame) -> Chart:
     across, low, score, high = (
         (100 * curve[name]).tolist() for name in ("coverage", "low", "accuracy", "high")
     )
-    figure.add_scatter(x=across + across[::-1], y=low + high[::-1], **BAND)
-    figure.add_scatter(
-        x=across,
-        y=score,
-        mode="lines+markers",
-        line={"color": BLUE, "width": 2.5},
+    _add_banded(
+        figure,
+        across,
+        (low, score, high),
         marker={"size": 7 if len(curve) <= 50 else 3},
         hovertext=list(map(_coverage_hover, rows_of(curve))),
-        hoverinfo="text",
         customdata=curve["threshold"].tolist(),
     )
     return figure

@@ -117,9 +117,10 @@ class Chat:
 
     def _must_redo_blank(self, reader: ChatReader, sampling: Sampling) -> bool:
         """A template may open a thought in which the model says nothing, so that none is seen."""
-        is_ollama, made = reader.fingerprint == cuts.OLLAMA, reader.completion()
-        is_blank = made.finish_reason == "stop" and not (reader.content or made.tool_calls or sampling.stop)
-        if not is_blank or not (is_ollama or LLAMA_SERVER.fullmatch(reader.fingerprint)):
+        is_ollama = reader.fingerprint == cuts.OLLAMA
+        if reader.content or sampling.stop or not (is_ollama or LLAMA_SERVER.fullmatch(reader.fingerprint)):
+            return False
+        if (made := reader.completion()).finish_reason != "stop" or made.tool_calls:
             return False
         self._dialect.switch.settle(self._owner, is_ollama)
         return self._dialect.lacks_switch(reader.request)
