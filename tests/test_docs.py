@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 ON_WEIGHTS = ("training", "self_training", "tuning")
 """Pages whose code needs a local model, and gets a tiny one."""
-JOBS = ("extraction", "tags", "labels", "checks", "production", "gate", "judges")
+JOBS = ("extraction", "tags", "classify", "checks", "production", "gate", "judges")
 CODE = pd.DataFrame({"input": ["def two():"], "tests": "assert two()", "gold_tests": "assert two() == 2"})
 
 
