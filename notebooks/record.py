@@ -22,7 +22,7 @@ from workbench.models.cache import write_recording
 from workbench.plots.chart import MIME
 
 FOLDER = Path(__file__).parent
-NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+NOTEBOOKS = sorted(FOLDER.glob("[0-9][0-9]_*.ipynb"))
 TRAINING = [path for path in NOTEBOOKS if path.name.startswith(("12_", "13_", "14_"))]
 TAUGHT = "13_self_training"
 RECORDINGS = FOLDER.parent / "data" / "recordings"

@@ -16,9 +16,9 @@ LAYERS = [
     "errors paths items fields conversations evidence answers thoughts "
     "normalizing calibration _arguments _html _storage",
     "models datasets _progress",
-    "prompts demos solvers evaluation checks plots lessons",
+    "prompts demos solvers evaluation checks plots",
     "biases instructions selection reasoning search retrieval tools programs agents routing training tuning",
-    "widgets command",
+    "widgets command lessons",
 ]
 
 

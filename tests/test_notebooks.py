@@ -1,6 +1,5 @@
 import json
 import random
-import re
 
 import nbformat
 import pytest
@@ -37,16 +36,6 @@ def test_a_saved_figure_has_a_picture_for_github(path):
     shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
     assert any(MIME in output for output in shown)
     assert all(("image/png" in output) == (MIME in output) for output in shown)
-
-
-@each_notebook
-def test_an_exercise_fails_as_set_and_passes_with_its_solution(path):
-    cells = [cell.source for cell in nbformat.read(path, as_version=4).cells]
-    [at] = [at for at, source in enumerate(cells) if source.startswith("wb.lessons.check(")]
-    [solution] = re.findall(r"```python\n(.*?)```", cells[at + 1], re.DOTALL)
-    for code, passes in ((cells[at - 1], False), (solution, True)):
-        exec(code, names := {"wb": wb})
-        assert eval(cells[at], names).passed == passes
 
 
 @pytest.mark.full

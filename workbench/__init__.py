@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from workbench import answers, biases, calibration, checks, instructions, lessons
+from workbench import answers, biases, calibration, checks, instructions
 from workbench.datasets import dataset_names, load_dataset, load_documents, load_instructions, read_examples
 from workbench.errors import (
     BudgetSpent,
@@ -37,6 +37,7 @@ from workbench.solvers import Answer, answer, classify, extract, tag
 if TYPE_CHECKING:
     from workbench import (
         agents,
+        lessons,
         plots,
         programs,
         reasoning,
