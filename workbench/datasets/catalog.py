@@ -56,7 +56,16 @@ def split_names(name: str) -> list[str]:
 
 
 def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
-    """One split of a bundled set or a public benchmark, as examples. A benchmark downloads on first use."""
+    """One split of a bundled set or a public benchmark, as examples. A benchmark downloads on first use.
+
+    These columns of the benchmarks hold JSON:
+
+    - `gold_sources`: the `source` of each supporting document, and in `fever` the cited Wikipedia titles.
+    - `gold_answers`: other accepted answers.
+    - `gold_hops`: pairs of a sub-question and its answer.
+    - `choices`, `knowledge`: the five choices, and statements that GPT-3 wrote, which can be wrong.
+    - `tools`: the row's candidates, from name to description, for `routing.select_per_row`.
+    """
     if split not in (splits := split_names(name)):
         raise ValueError(f'No split {split!r} in {name}. It has: {", ".join(splits)}. Pass split="test".')
     if name in BUNDLED:

@@ -38,6 +38,10 @@ ABOUT_A_ROW = re.compile(r"\b(confidence|probability|prob|date|time|split|source
 def guess_columns(table: pd.DataFrame) -> tuple[str | None, str | None]:
     """The input and target columns, each None unless its name or its content makes it obvious.
 
+    `input` and `target` come first. Next are usual names such as `text`, `message`, `label` and `answer`, and
+    last the only column of sentences and the only other whose values repeat. `expected_output` and the like
+    beat a plain `answer`, which beside them is a model's. IDs and predictions are passed over.
+
     >>> guess_columns(pd.DataFrame(columns=["ID", "Review text", "Label"]))
     ('Review text', 'Label')
     """

@@ -30,6 +30,8 @@ def read_examples(
     Several target columns become one record. With `input=False`, the other columns together are the input.
     `decimal` is the decimal mark of number targets, for a table that does not show which it uses.
 
+    Another column that is already called `input` or `target` becomes `original_input` or `gold_target`.
+
     >>> read_examples(pd.DataFrame({"ID": ["007"], "Label": ["bug"], "Message": ["It crashed"]}))
             input target   ID
     0  It crashed    bug  007

@@ -41,6 +41,9 @@ def read_table(
     `source` is a path, a DataFrame, a list, or a `FileUpload` widget, its value or one entry of that.
     `sheet` is the name of a workbook's sheet, or its position from 0. `encoding` is a text file's code page.
     Conversations become the columns `input`, `target` and `history`.
+
+    Only invisible differences go, such as blanks around a cell. Formulas that were never calculated are an
+    error, as is text that is neither Unicode nor plainly Windows-1252, unless `encoding` names it.
     """
     return unfolded(*read_named_table(source, sheet, encoding))
 

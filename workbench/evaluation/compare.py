@@ -121,8 +121,11 @@ def compare(runs: Mapping[str, Run] | Sequence[Run], /) -> Comparisons: ...
 def compare(*given: Run | Mapping[str, Run] | Sequence[Run]) -> Comparison | Comparisons:
     """Test each later run against the first: by McNemar's test if right or wrong, else by permutation.
 
-    Two runs give a `Comparison`. More, or a list, or a dict by name, give `Comparisons`, whose p-values
-    are corrected by Holm's method: among many tries, one wins by luck.
+    Two runs give a `Comparison`. More, or a list, or a dict by name, give `Comparisons`, whose p-values are
+    corrected by Holm's method: among many tries, one wins by luck.
+
+    The runs need the same metric. Functions are told apart by their code and the values that they use, and
+    one that holds a model or a table is known only until Python restarts.
     """
     listed: Sequence[object] = given
     if len(given) == 1 and isinstance(given[0], Mapping):

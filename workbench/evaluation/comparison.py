@@ -114,6 +114,7 @@ class Comparison:
         return table.assign(outcome="withheld") if self._incomplete else table
 
     def plot(self) -> "Figure":
+        """Both scores and the paired difference, with their intervals."""
         return Comparisons((self,)).plot()
 
     def __repr__(self) -> str:
@@ -149,10 +150,12 @@ class Comparisons:
 
     @property
     def table(self) -> pd.DataFrame:
+        """A row for each later run: its score, and its test against the first."""
         rows = [(c.b.name, c.b.score, c.difference, *c.interval, c.p_value, c.outcome) for c in self.pairs]
         return pd.DataFrame(rows, columns=["run", "score", "difference", "low", "high", "p_value", "outcome"])
 
     def plot(self) -> "Figure":
+        """Each run's score, and its paired difference from the first."""
         from workbench.evaluation import plots
 
         return plots.comparison(self[0].a, self.pairs)

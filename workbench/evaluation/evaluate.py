@@ -54,6 +54,8 @@ def evaluate(
     `progress` may be a function `(finished, total)`.
     An interrupt, Stop or a spent budget returns the rows finished so far; running again resumes.
     If the first rows all fail, their cause is raised.
+
+    Items run on `workers` threads. The bar is not shown in a pipe, or under `TQDM_DISABLE=1`.
     """
     require_columns(examples, "examples")
     if not 1 <= len(examples) <= MAX_ITEMS:

@@ -136,6 +136,9 @@ def judge(
     To `explain` a bare "no" takes one more call.
     A judge that writes its verdict has `max_tokens` to reason in, and is asked again if it is unclear.
     The rubric can name any other column in braces. Check the verdicts with `agreement` before you trust them.
+
+    An unreadable verdict makes its item `unparsed`. Budgets and estimates count the judge's calls, and a
+    run's `cost` leaves them out.
     """
     rubric = checked_judge(model, rubric)
     return Judge(model, rubric, check_count("max_tokens", max_tokens), bool(passages), bool(explain))

@@ -75,6 +75,8 @@ def prefer(
 
     An item scores 1 for its winner, and a half for each in a tie. Equal answers tie, and any answer beats
     none, without a call. A judge that gives probabilities has them averaged over the two orders.
+
+    One that only writes its choice must make the same one in both orders, or else the item is a tie.
     """
     rubric, room = checked_judge(model, rubric), check_count("max_tokens", max_tokens)
     if not isinstance(a, Run) or not isinstance(b, Run):

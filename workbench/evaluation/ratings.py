@@ -37,6 +37,7 @@ class Agreement:
 
     @property
     def share(self) -> float:
+        """The share of the rated items on which the judge agrees with the person."""
         return (self.both_good + self.both_bad) / self.items if self.items else math.nan
 
     @property
@@ -106,7 +107,10 @@ def _rating(cell: object) -> bool | None:
 
 
 def agreement(run: Run, ratings: Ratings) -> Agreement:
-    """How far `run`'s verdicts match `ratings`: for each row, True (good), False (bad) or None."""
+    """How far `run`'s verdicts match `ratings`: for each row, True (good), False (bad) or None.
+
+    A Series may hold only the rated rows, under the table's index.
+    """
     found = Counter(
         (bool(result.score), rating)
         for result, rating in zip(run.results, _by_row(run, ratings), strict=True)

@@ -90,6 +90,7 @@ class Run:
 
     @property
     def answers(self) -> list[Answer | None]:
+        """Each row's `Answer`, with its exact prompts and replies. It is None for an unfinished row."""
         return [result.answer for result in self.results]
 
     @property
@@ -319,6 +320,7 @@ class Run:
         return breakdowns.coverage(*self._judged())
 
     def plot_coverage(self) -> "Figure":
+        """`coverage` as a figure, for choosing a threshold."""
         from workbench.plots import lines
 
         return lines.coverage(self.coverage()).marked(self.recorded)

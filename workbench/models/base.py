@@ -96,6 +96,7 @@ class Model(ABC):
         return True
 
     def count_tokens(self, prompt: TextLike, tools: Sequence[ToolLike] = ()) -> int:
+        """The tokens in `prompt`, with any `tools`. For a server, this is an estimate."""
         offered = json.dumps(offers.checked(tools)) if tools else ""
         return len((calls.as_text(calls.checked(prompt)) + offered).encode(errors="replace")) // 4 + 1
 
@@ -201,7 +202,10 @@ class Model(ABC):
                 stop.set()
 
     def score(self, prompt: TextLike, continuations: Sequence[str]) -> list[Score]:
-        """The log-probability of each continuation after `prompt`, in one call."""
+        """The log-probability of each continuation after `prompt`, in one call.
+
+        Only a continuation's own tokens count. A space at the end of the prompt moves to the continuation.
+        """
         text, endings = calls.checked(prompt), [] if isinstance(continuations, str) else list(continuations)
         if not endings or not all(isinstance(ending, str) and ending for ending in endings):
             raise SetupError(

@@ -169,6 +169,7 @@ class Completion:
 
     @property
     def ended_in_thought(self) -> bool:
+        """Whether the reply ended before its thought did, so that `text` is empty."""
         answered = self.text.strip() or self.tool_calls or self.finish_reason == "refusal"
         return bool(self.thought) and not answered
 

@@ -173,7 +173,10 @@ def _encoder(files: Files) -> Any:
 
 
 class OpenAIEmbedder(Embedder):
-    """An embedding model at OpenAI or on a compatible server. `price` is in dollars per million tokens."""
+    """An embedding model at OpenAI or on a compatible server. `price` is in dollars per million tokens.
+
+    A request holds up to 64 texts, and counts as one call in a budget. Keys go as for `OpenAIModel`.
+    """
 
     def __init__(
         self,

@@ -13,7 +13,10 @@ _settled = threading.Condition()
 
 @contextmanager
 def budget(calls: int | None = None, tokens: int | None = None, usd: float | None = None) -> Iterator[Budget]:
-    """Cap the model calls inside a `with` block, on all of its threads. With no cap, it only counts."""
+    """Cap the model calls inside a `with` block, on all of its threads. With no cap, it only counts.
+
+    The block gets the budget, whose `spent` has the `calls`, `tokens` and `usd` so far.
+    """
     for name, cap in {"calls": calls, "tokens": tokens, "usd": usd}.items():
         check(name, cap, cap is None or cap >= 0, "0 or more")
     caps = Budget(calls, tokens, usd)

@@ -54,6 +54,8 @@ def auto_cot(
     """Demonstrations for a zero-shot `solver`: in each of `k` clusters, the most central simple chain.
 
     A cluster gives nothing if none of its first `tries` short questions gets such a chain.
+
+    A simple chain has at most `max_steps` lines, for a question of at most `max_words` words.
     """
     for name, value in {"k": k, "tries": tries}.items():
         check_count(name, value)

@@ -90,6 +90,9 @@ def automate_cot(
 
     Up to `questions` rows get a chain, and up to `validation` others judge `prompts` sampled prompts in each
     step. `rate` defaults to 10 / pool size², because the gradient grows as the probabilities shrink.
+
+    A step judges a `batch` of rows, and the loss is the error rate. The steps are plain projected ones, where
+    the authors' code uses Adam.
     """
     counts = {"k": k, "questions": questions, "validation": validation, "batch": batch, "epochs": epochs}
     for name, value in counts.items():

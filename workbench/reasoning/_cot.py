@@ -145,6 +145,9 @@ def chain_of_thought(
 
     `trigger` opens each chain. By default, it is `STEP_BY_STEP` without `demos`, and there is none with them.
     The value is a number, unless the demonstrations' targets are words or `parse` is given.
+
+    In `prompt`, the words between `{rationale}` and `{target}` mark the answer, and either may come first.
+    `extractor` asks for the answer in a second call. `WORK_IT_OUT` is the trigger that APE found.
     """
     prompt = checked_prompt(model, prompt, demos)
     split_reply("", prompt.reply_template)

@@ -125,5 +125,7 @@ def self_consistency(
     """A solver that takes the commonest of `n` sampled answers of any `solver`. Unreadable ones abstain.
 
     With a `verifier(answer, item)`, only the answers that pass it vote.
+
+    A verifier may also give a weight, and its item has no target. `probs` holds the shares of the vote.
     """
     return SelfConsistent(solver, n, temperature, top_k, seed, verifier)

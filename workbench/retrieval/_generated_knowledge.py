@@ -146,6 +146,8 @@ def generated_knowledge(
 
     The model writes the facts by `prompt` and `demos`, unless the item's `column` lists them.
     `statements=0` is the baseline. An answer's `rationale` is the fact that gave it the most support.
+
+    `rule` combines the runs by "max", "sum" or "product". `choices` gives the same options for every row.
     """
     check_count("statements", statements, least=0)
     check_choice("rule", rule, ("max", "sum", "product"))

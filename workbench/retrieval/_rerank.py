@@ -180,6 +180,9 @@ def rerank(
 
     That is `rag`, `noisy_channel` or `product_of_experts`, which alone takes `weights`.
     An answer's `.evidence.candidates` hold every factor.
+
+    Until tuned, P(a|q,p), P(q|a,p), P(p|q) and the prior weigh 1, and the others 0. With n distinct answers,
+    an item takes up to `k * (samples + 3 * n + 2)` calls.
     """
     usual = {
         "rag": _rerank_factors.RAG,
@@ -203,7 +206,11 @@ def tune_weights(
     workers: int = 4,
     progress: bool | Progress = True,
 ) -> Reranker:
-    """`solver`, a product of experts, with its weights fitted on questions that you will not test on."""
+    """`solver`, a product of experts, with its weights fitted on questions that you will not test on.
+
+    It maximises the likelihood of the better candidates, under a prior that holds the weights near their
+    start.
+    """
     if not isinstance(solver, Reranker) or solver.summed:
         raise SetupError("Only a product of experts has weights to tune. Make one with retrieval.rerank.")
     rows, function = checked_rows(held_out, "held-out questions", metric)

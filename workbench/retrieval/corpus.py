@@ -41,6 +41,10 @@ def read_corpus(
     passages; or a mapping of title to text. What cannot be read is left out with a warning, and listed in
     `skipped`. `encoding` is the code page of text files that are not Unicode.
 
+    A table's text is its column `text`, or one such as `body` or `content`, or the only one left. It may also
+    have `title`, `source` (or `url`) and `date`. A file's `source` is its path within the folder. Hidden
+    files are left out, and two documents of one name become `Notes` and `Notes (2)`.
+
     >>> [passage.citation for passage in read_corpus({"Tea": "It is hot. It is wet."}, sentences=1)]
     ['Tea, passage 1', 'Tea, passage 2']
     """

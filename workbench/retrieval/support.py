@@ -39,7 +39,11 @@ def recall(
     name: str | None = None,
     progress: bool | Progress = True,
 ) -> Run:
-    """Recall@`k` of each question's `gold_sources`, as a run that `wb.compare` takes. It needs no model."""
+    """Recall@`k` of each question's `gold_sources`, as a run that `wb.compare` takes. It needs no model.
+
+    That column names documents as their passages' `source` does, in a JSON list or as `a.pdf | b.pdf`. A
+    document counts as found if any of its passages is.
+    """
     check_count("k", k)
     wanted = _sources(examples)
     if isinstance(retriever, Index) and (absent := set(wanted) - {one.source for one in retriever.corpus}):

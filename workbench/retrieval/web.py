@@ -149,6 +149,10 @@ def web(
     """A retriever that searches by ddgs, or by the SearXNG server at `searxng`, and reads `pages` pages.
 
     A result on this machine or on a private network is read only with `allow_private=True`.
+
+    The server's `settings.yml` must list `json` under `search.formats`. A page that fails, is not HTML or has
+    no valid certificate is skipped with a note. A request may take 30 seconds, 5 MB and three redirects.
+    Passages are ranked by TF-IDF, and empty searches are not cached.
     """
     check_count("pages", pages)
     if searxng is not None:

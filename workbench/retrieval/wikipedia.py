@@ -132,6 +132,9 @@ def wikipedia(
     """A retriever that searches Wikipedia, or the wiki whose api.php is at `url`, and reads `pages` articles.
 
     `contact` is your own email or web address. Wikimedia asks for one, and it is sent with every request.
+
+    Another wiki needs the TextExtracts extension. Only a query's first 300 characters are sent, and passages
+    are ranked by TF-IDF.
     """
     if not (isinstance(contact, str) and contact.strip() and contact.isprintable()):
         raise invalid(

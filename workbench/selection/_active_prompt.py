@@ -62,6 +62,9 @@ def active_prompt(
     """The `n` rows on which `samples` answers of `solver` differ most, with `uncertainty` and `sampled`.
 
     `measure` is `entropy`, `disagreement`, or `variance` for numbers. No target is read.
+
+    Unreadable answers count as one more answer, and are left out of a variance. A classifier that gives
+    probabilities is asked once a row, and its labels are drawn from those.
     """
     check_choice("measure", measure, MEASURES)
     not_numbers = SetupError(

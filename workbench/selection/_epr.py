@@ -114,11 +114,13 @@ class Encoders:
         return f"Encoders(over {self.embedder}, loss {self.losses[0]:.2f} → {self.losses[-1]:.2f})"
 
     def save(self, path: str | Path) -> Path:
+        """Write a file that `load_epr` reads."""
         about = {"embedder": self.embedder, "losses": self.losses}
         return save_arrays(path, "EPR retriever", about, {"inputs": self.inputs, "examples": self.examples})
 
 
 def load_epr(path: str | Path) -> Encoders:
+    """Read the encoders that `Encoders.save` wrote."""
     with opened_arrays(path, "EPR retriever") as (about, arrays):
         losses = decoded(tuple[float, ...], about["losses"])
         return Encoders(arrays["inputs"], arrays["examples"], decoded(str, about["embedder"]), losses)

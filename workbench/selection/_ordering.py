@@ -84,7 +84,10 @@ def probe_set(
     seed: int = 0,
     max_tokens: int = 48,
 ) -> list[str]:
-    """Inputs that the model invents when it continues each order of `demos`, pooled for all orders."""
+    """Inputs that the model invents when it continues each order of `demos`, pooled for all orders.
+
+    It writes `per_order` for each, at temperature 2 with top-k 20. Repeats are left out.
+    """
     prompt, model = with_demos(solver, None).prompt, solver.model
     if prompt.fields != ("input",):
         raise SetupError(
@@ -132,7 +135,11 @@ def rank_orders(
     seed: int = 0,
     progress: bool | Progress = True,
 ) -> pd.DataFrame:
-    """Each `order` with its `global` and `local` entropy on one probe set, the highest `by` first."""
+    """Each `order` with its `global` and `local` entropy on one probe set, the highest `by` first.
+
+    All orders are ranked if there are at most `n`, and otherwise the given one and a sample. The solver must
+    be a classifier that scores. For a template with other fields than `{input}`, pass rows as `probes`.
+    """
     check_choice("by", by, ("global", "local"))
     require_probs(solver)
     arranged = _arranged(demos, n, seed)

@@ -151,11 +151,13 @@ class Policy:
         return table.iloc[picks]
 
     def save(self, path: str | Path) -> Path:
+        """Write a file that `load_policy` reads."""
         arrays = dict(zip(("first", "second", "direct"), self.weights, strict=True))
         return save_arrays(path, "selection policy", {"steps": self.steps, "losses": self.losses}, arrays)
 
 
 def load_policy(path: str | Path) -> Policy:
+    """Read the policy that `Policy.save` wrote."""
     with opened_arrays(path, "selection policy") as (about, arrays):
         weights = arrays["first"], arrays["second"], arrays["direct"]
         return Policy(weights, decoded(int, about["steps"]), decoded(tuple[float, ...], about["losses"]))
@@ -170,7 +172,11 @@ def train_policy(
     batch: int = 16,
     seed: int = 0,
 ) -> Policy:
-    """Fit Q to the reward plus the next state's best value, by a copy of the network renewed each round."""
+    """Fit Q to the reward plus the next state's best value, by a copy of the network renewed each round.
+
+    The network sees the step, and the top probability, margin and entropy of the model's answer to a
+    candidate, but not its label. `alpha` weighs the conservative penalty.
+    """
     with importing():
         import torch
 

@@ -32,11 +32,17 @@ ESTIMATED = "The server gave no token counts, so these are estimates."
 class OpenAIModel(Model):
     """The model `name` at OpenAI, or at the `base_url` of vLLM, Ollama, llama-server or LM Studio.
 
-    `extra` is added to each chat request, and `client` stands in for `base_url` and `api_key`. `price` is
-    (input, output) in dollars per million tokens. A model seen to reason gets `reasoning_tokens` beyond
-    `max_tokens`. `prefill` says how a last assistant message is sent: as an "instruction", which any server
-    takes, as that "message" (llama-server), or with the flags of "vllm". `think` turns thinking on or off.
-    Left out, it is off where a server's chat template has the switch, and as the provider has it elsewhere.
+    - `base_url`: it usually ends in `/v1`. The default is `OPENAI_BASE_URL`, or else OpenAI.
+    - `client`: your own `openai.OpenAI` or `AzureOpenAI`, in place of `base_url` and `api_key`.
+    - `extra`: added to each chat request. If the server refuses it, that is an error.
+    - `concurrency`: the most requests open at once.
+    - `retries`, `timeout`: further attempts, and the seconds to wait for a reply or its next piece.
+    - `context`: prompts are fitted to this many tokens, at an estimated four bytes each, so leave a margin.
+    - `price`: (input, output) in dollars per million tokens. A known provider's is looked up.
+    - `think`: by default, off where a server's chat template has the switch, and else up to the provider.
+    - `reasoning_tokens`: room beyond `max_tokens`, for a model that is seen to reason.
+    - `prefill`: how a last assistant message is sent. Any server takes an "instruction" to continue it.
+      llama-server takes the "message" itself, and "vllm" adds that server's flags.
     """
 
     def __init__(

@@ -36,10 +36,16 @@ _clock = SharedClock()
 class LocalModel(Model):
     """A causal language model from the Hugging Face hub, or from a folder.
 
-    Calls that wait on different threads run as one batch, and a prefix that they share is computed once.
-    `device` and `dtype` default to what the hardware runs fast. `memory_gb` bounds the keys and values
-    that are held, and with them the batch. `think` sets the chat template's switch for thinking.
-    A thought gets `reasoning_tokens` beyond `max_tokens`.
+    Calls that wait on different threads run as one batch, and a prefix that they share is computed once. A
+    checkpoint's own sampling defaults, such as a repetition penalty, are not applied.
+
+    - `revision`: a branch or commit on the hub. A folder counts as a new model whenever its files change.
+    - `device`: any torch device. The default is CUDA, else MPS, else the CPU.
+    - `dtype`: "float32", "bfloat16", "float16", or "auto" for what the hardware runs fast. One that you name
+      is a part of the cache key.
+    - `memory_gb`: the most keys and values held. Requests wait when it is full, and one that needs more by
+      itself runs alone.
+    - `think`: the chat template's switch for thinking. A thought gets `reasoning_tokens` beyond `max_tokens`.
     """
 
     exact_counts = True
