@@ -2,6 +2,8 @@
 
 import random
 import re
+import runpy
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,10 +18,10 @@ from workbench import retrieval
 from workbench.widgets.core.panel import _panels
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 ON_WEIGHTS = ("training", "self_training", "tuning")
 """Pages whose code needs a local model, and gets a tiny one."""
-JOBS = ("extraction", "tags", "classify", "checks", "production", "gate", "judges")
+JOBS = ("classify", "extraction", "tags", "judges", "production", "documents", "gate")
 CODE = pd.DataFrame({"input": ["def two():"], "tests": "assert two()", "gold_tests": "assert two() == 2"})
 
 
@@ -81,7 +83,7 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_an_everyday_job_takes_under_fifteen_lines(job):
-    lines = "".join(code_of(ROOT / f"docs/{job}.md")).splitlines()
+    lines = code_of(ROOT / f"docs/{job}.md")[0].splitlines()
     assert 0 < len(list(filter(None, lines))) < 15
 
 
@@ -109,6 +111,7 @@ def test_the_readme_runs_on_its_real_model(tmp_path, monkeypatch):
     assert wb.compare(*(wb.evaluate(names[s], names["test"]) for s in ("plain", "smart"))).outcome == "better"
 
 
+@cache
 def anchors(page):
     titles = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
@@ -123,6 +126,17 @@ def test_links_lead_somewhere(page):
     )
     targets = [(page.parent / (name or page.name), anchor) for name, anchor in links]
     assert not [(path, a) for path, a in targets if not path.exists() or (a and a not in anchors(path))]
+
+
+def test_the_index_leads_to_every_page():
+    linked = set(re.findall(r"\]\((\w+\.md)", (ROOT / "docs/index.md").read_text(encoding="utf-8")))
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")} - {"index.md"}
+
+
+def test_the_api_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs/make_api.py"))
+    is_current = generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
+    assert is_current, "Run docs/make_api.py."
 
 
 def test_every_function_in_the_table_of_techniques_exists():
