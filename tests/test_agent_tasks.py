@@ -28,14 +28,30 @@ def started(task, **item):
     return world, lambda *actions: [world.step(*parse_action(action)) for action in actions][-1]
 
 
-def test_search_shows_five_sentences_or_five_similar_titles():
+def test_a_strict_search_shows_five_sentences_or_five_similar_titles():
     pages = {"The Tea": TEA} | {f"Pot {n}": "A teapot." for n in range(7)}
-    _, do = started(agents.questions(retrieval.bm25(retrieval.read_corpus(pages, sentences=2))))
+    _, do = started(agents.questions(retrieval.bm25(retrieval.read_corpus(pages, sentences=2)), strict=True))
     assert do("lookup[hot]").error and do("search[]").error
     assert do("search[The Tea]").observation == do('search["tea"]').observation == TEA[: TEA.index(" Fact 6")]
     missing = do("search[teapot]")
     assert missing.observation == "Could not find teapot. Similar: Pot 0; Pot 1; Pot 2; Pot 3; Pot 4."
     assert do("search[zebra]").observation.endswith("Similar: none.")
+
+
+def test_a_search_that_hits_no_title_opens_each_similar_page_once():
+    _, do = started(agents.questions({"Red pot": "A red teapot.", "Tin pot": "A teapot of tin. It is old."}))
+    assert do("search[red teapot]").observation == "(Closest page: Red pot) A red teapot."
+    assert do("search[red teapot]").observation == "(Closest page: Tin pot) A teapot of tin. It is old."
+    assert do("lookup[old]").observation == "(Result 1 / 1) It is old."
+    assert do("search[red teapot]").observation.endswith("read the similar pages: Red pot; Tin pot.")
+    assert do("search[zebra]").error
+
+
+def test_a_search_for_the_open_page_says_so_and_an_earlier_page_can_be_opened_again():
+    _, do = started(agents.questions({"Tea": "It is hot.", "Pot": "It holds tea."}))
+    again = do("search[Tea]", "search[tea]").observation
+    assert again == "(You have read that page. Next closest page: Pot) It holds tea."
+    assert do("search[Tea]").observation == "It is hot."
 
 
 def test_lookup_steps_through_a_page_and_starts_again_on_a_new_word_or_page():
@@ -61,7 +77,7 @@ def test_wikipedia_gives_the_pages_and_its_failure_is_no_observation(monkeypatch
     monkeypatch.setattr(type(wiki), "page", page)
     monkeypatch.setattr(type(wiki), "titles", lambda self, query, k: ["Tea"])
     _, do = started(task := agents.claims(wiki))
-    assert do("search[Chai]").observation == "Could not find Chai. Similar: Tea."
+    assert do("search[Chai]").observation.startswith("(Closest page: Tea) History")
     assert do("search[Tea]", "lookup[7]").observation == "(Result 1 / 1) Fact 7 is hot."
     assert do("finish[perhaps]").error and do("finish[NOT ENOUGH INFO]").value == "not enough info"
     run = wb.evaluate(
@@ -80,7 +96,7 @@ def test_demonstrations_are_train_items_and_give_away_no_test_answer(make, name)
     shown = {}
     for verb, argument, seen in ((*parse_action(step.action), step.observation) for step in steps):
         if verb == "search":
-            title = argument
+            title, seen = re.fullmatch(r"(?:\(Closest page: (.*?)\) )?(.*)", seen).groups(argument)
         if verb != "finish" and seen != "No more results.":
             assert seen.removeprefix("(Result 1 / 1) ") in atlas[title]
             shown[title] = f"{shown.get(title, '')} {seen}"

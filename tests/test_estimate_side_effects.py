@@ -85,4 +85,4 @@ def test_an_agent_is_estimated_to_its_step_limit(refund):
     agent = agents.react(model, agents.toolbox([refund]), max_steps=6)
     found = wb.estimate(agent, ORDERS)
     wb.evaluate(agent, ORDERS, progress=False)
-    assert found.calls >= len(model.asked) == 12
+    assert found.calls >= len(model.asked) == 2 * (6 + 1)  # the last call asks for an answer

@@ -11,13 +11,14 @@ import workbench as wb
 from workbench import agents
 from workbench.agents._back_off import TO_COT_SC, TO_REACT
 from workbench.agents.actions import Action, parse_action, parse_reply
-from workbench.agents.episode import CHANGED, NO_ACTION
+from workbench.agents.episode import AGAIN, CHANGED, MADE_TO_ANSWER, NO_ACTION
 from workbench.evidence import Step
 from workbench.models import Completion
 from workbench.models.calls import as_text
 
 PAGES = {"Tides": "Tides was penned by Orla Venn.", "Orla Venn": "Orla Venn grew up at Marsk."}
 TASK = agents.questions(PAGES)
+STRICT = agents.questions(PAGES, strict=True)
 QUESTION = "Where is the writer of Tides from?"
 PLAY = [("Find it.", "search[Tides]"), ("Find her.", "search[Orla Venn]"), ("Got it.", "finish[Marsk]")]
 
@@ -63,7 +64,7 @@ def test_observations_are_real_and_the_prompt_grows_only_at_its_end(chat):
     ],
 )
 def test_only_the_first_action_runs_even_where_stop_strings_are_ignored(reply):
-    answer = agents.react(Scripted(Completion(reply)), TASK, max_steps=1)(QUESTION)
+    answer = agents.react(Scripted(Completion(reply)), STRICT, max_steps=1)(QUESTION)
     assert answer.steps == (Step("Hm.", "search[Tides]", PAGES["Tides"]),) and answer.value is None
 
 
@@ -130,16 +131,64 @@ def test_a_bad_action_gets_an_error_and_the_episode_goes_on():
         (lambda n: f"search[{list(PAGES)[n % 2]}]", "loop", 6),
     ],
 )
-def test_an_agent_that_never_finishes_stops_with_a_reason(action, reason, steps):
+def test_a_strict_agent_that_never_finishes_stops_with_a_reason(action, reason, steps):
     model = Scripted(player([("", action(n)) for n in range(20)]))
-    answer = agents.react(model, TASK, thoughts="sparse")(QUESTION)
+    answer = agents.react(model, STRICT, thoughts="sparse")(QUESTION)
     assert (answer.value, answer.status, agents.ending(answer)) == (None, "truncated", reason)
     assert len(answer.steps) == steps
+    assert all(AGAIN not in step.observation for step in answer.steps)
+
+
+def stubborn(play, last="Marsk]"):
+    """It follows `play`, and says `last` when its answer is begun for it."""
+    return lambda text, sampling: last if text.endswith("finish[") else player(play)(text, sampling)
+
+
+@pytest.mark.parametrize("thoughts", ["dense", "sparse", "none"])
+@pytest.mark.parametrize(
+    ("actions", "reason", "steps"),
+    [(["lookup[x]"], "loop", 3), ([f"search[{n}]" for n in range(9)], "step limit", 7)],
+)
+def test_an_agent_that_is_cut_off_answers_and_its_ending_says_why(actions, reason, steps, thoughts):
+    model = Scripted(stubborn([("Hm.", action) for action in actions]))
+    answer = agents.react(model, TASK, thoughts=thoughts)(QUESTION)
+    assert (answer.value, answer.status, agents.ending(answer)) == ("Marsk", "ok", reason)
+    assert [step.action for step in answer.steps[steps:]] == ["finish[Marsk]"]
+    assert MADE_TO_ANSWER in answer.notes
+
+
+@pytest.mark.parametrize(
+    ("last", "value"),
+    [("Action 2: finish[Marsk]", "Marsk"), ("]", None), (Completion("Mar", "length"), None)],
+)
+def test_the_last_answer_counts_only_if_it_is_whole(last, value):
+    answer = agents.react(Scripted(stubborn(PLAY, last)), TASK, max_steps=1)(QUESTION)
+    assert (answer.value, agents.ending(answer)) == (value, "step limit")
+
+
+def test_an_agent_that_chooses_by_score_is_made_to_choose_a_verdict():
+    model = Scripted(
+        "x]", lambda text, option: {" search[": -1.0, " finish[refutes]": -2.0}.get(option, -3.0)
+    )
+    answer = agents.act(model, agents.claims(PAGES), choose=True, max_steps=1)("Bo penned Tides.")
+    assert (answer.value, agents.ending(answer)) == ("refutes", "step limit")
+
+
+def test_a_game_has_no_answer_to_give_at_the_limit():
+    game = agents.shop()
+    answer = agents.act(Scripted("search[hat]"), game, max_steps=1)(game.examples(1).iloc[0])
+    assert (answer.status, len(answer.calls)) == ("truncated", 1)
+
+
+def test_an_action_that_brings_nothing_new_is_told_so():
+    play = [("Hm.", f"search[{title}]") for title in [*PAGES, *PAGES]] + [PLAY[-1]]
+    seen = [step.observation for step in agents.react(Scripted(player(play)), TASK)(QUESTION).steps]
+    assert seen == [*PAGES.values(), PAGES["Tides"], AGAIN, "Finished."]
 
 
 def test_a_run_counts_parse_failures_and_limits_apart_from_wrong_answers(tmp_path):
     said = {"a": "finish[Marsk]", "b": "finish[Bree]", "c": "Hm.", "d": "search[Tides]"}
-    agent = agents.act(Scripted(lambda text, _: said[own(text)[1]]), TASK, max_steps=2)
+    agent = agents.act(Scripted(lambda text, _: said[own(text)[1]]), STRICT, max_steps=2)
     run = wb.evaluate(agent, pd.DataFrame({"input": list(said), "target": "Marsk"}), progress=False)
     assert run.counts == {"right": 1, "wrong": 1, "unparsed": 1, "truncated": 1}
     again = wb.load_run(run.save(tmp_path / "run.json"))
@@ -196,10 +245,10 @@ def test_unreadable_chains_count_towards_the_half():
     assert solver(QUESTION).value == "Marsk"
 
 
-def test_react_backs_off_only_without_an_answer():
-    model = voting(21, [("Hm.", f"search[{n}]") for n in range(9)])
+def test_react_backs_off_only_where_it_did_not_finish_by_itself():
+    model = voting(21, [("Hm.", f"search[{n}]") for n in range(7)] + [PLAY[-1]])
     answer = agents.react_then_cot_sc(agents.react(model, TASK), agents.cot_sc(model, TASK))(QUESTION)
-    assert (answer.value, len(answer.steps), len(answer.calls)) == ("Bree", 7, 7 + 21)
+    assert (answer.value, len(answer.steps), len(answer.calls)) == ("Bree", 8, 8 + 21)
     assert TO_COT_SC in answer.notes and agents.ending(answer) == "step limit"
     model = voting(21)
     answer = agents.react_then_cot_sc(agents.react(model, TASK), agents.cot_sc(model, TASK))(QUESTION)

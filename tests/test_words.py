@@ -47,10 +47,10 @@ PAGES = {
         ("emile zola", "He wrote."),
         ("The Tide-Tables", "They rise."),
         ("c++", "Newer."),
-        ("Ombrey", "Could not find Ombrey. Similar: Ombry."),
+        ("Ombrey", "(Closest page: Ombry) Far."),
     ],
 )
-def test_a_near_title_opens_its_page_and_a_misspelt_one_is_offered(title, seen):
+def test_a_near_title_opens_its_page_and_so_does_a_misspelt_one(title, seen):
     assert observed(PAGES, ("search", title)) == seen
 
 

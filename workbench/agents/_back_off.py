@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 from workbench.agents._react import Agent
+from workbench.agents.episode import MADE_TO_ANSWER, ending
 from workbench.errors import SetupError
 from workbench.items import Item
 from workbench.models import scope
 from workbench.reasoning._self_consistency import Voter, groups
 from workbench.solvers.base import Answer, solve
 
-TO_COT_SC = "Backed off to CoT-SC, as the agent gave no answer."
+TO_COT_SC = "Backed off to CoT-SC, as the agent did not finish by itself."
 TO_REACT = "Backed off to the agent, as no answer had half of the votes."
 
 
@@ -40,9 +41,10 @@ class BackOff:
 
     def _act_first(self, item: Item) -> Answer:
         acted = self.agent(item)
-        if acted.status == "ok":
+        if ending(acted) == "finished":
             return acted
-        return replace(self.voter(item), steps=acted.steps, notes=(*acted.notes, TO_COT_SC))
+        notes = (note for note in acted.notes if note != MADE_TO_ANSWER)
+        return replace(self.voter(item), steps=acted.steps, notes=(*notes, TO_COT_SC))
 
     def _vote_first(self, item: Item) -> Answer:
         samples = self.voter.samples(item)
@@ -53,7 +55,7 @@ class BackOff:
 
 
 def react_then_cot_sc(agent: Agent, voter: Voter) -> BackOff:
-    """A solver that asks `voter` where `agent` ends without an answer. The failed trace stays in `.steps`."""
+    """A solver that asks `voter` where `agent` does not finish by itself. Its trace stays in `.steps`."""
     return BackOff(agent, voter, agent_first=True)
 
 

@@ -1,7 +1,8 @@
 """ReAct (Yao et al. 2023): thoughts, which only extend the context, between actions, which meet the world.
 
 Departures from the paper: every task writes its actions as verb[argument], an episode that goes round in
-circles is ended, and a model may choose among the valid actions by score.
+circles is ended, and a model may choose among the valid actions by score. Unless its task is `strict`, an
+agent is also told when it repeats itself, and one that is cut off answers from what it has read.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -36,11 +37,13 @@ OnStep = Callable[[Step], None]
 
 def reason_and_act(policy: Writing, episode: Episode, max_steps: int) -> Iterator[Step]:
     """Thought, action, observation, and again. The episode's steps are the context of the next."""
-    while not episode.ending(max_steps):
+    while episode.goes_on(max_steps):
         thought, action = policy.think(episode)
         if action is None:  # the reply held a thought alone
             action = policy.act(episode, thought)
         yield episode.take(thought, action)  # the environment observes, and never the model
+    if episode.owes_an_answer:
+        yield episode.take(*policy.conclude(episode))
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,8 +149,8 @@ class Agent(Prompted):
                 if on_step:
                     on_step(step)
         except Outgrown:
-            return episode.answer("context")
-        return episode.answer(str(episode.ending(self.max_steps)))
+            episode.ending = episode.ending or "context"
+        return episode.answer()
 
     def _edited(
         self, policy: Writing, episode: Episode, thought: str | None, action: str | None

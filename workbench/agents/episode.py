@@ -1,6 +1,7 @@
 """One item in one environment: the steps so far, and whether and why they have ended."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,7 @@ from workbench.models import scope
 from workbench.models.rehearsing import guessing
 from workbench.solvers.base import Answer
 
-THINK, OK = "think", "OK."
+THINK, OK, FINISH = "think", "OK.", "finish"
 TRACE = "gold_trace"
 """The column of a demonstration that holds its steps."""
 REPEATS = 3
@@ -25,6 +26,8 @@ ENDINGS = {
     "step limit": "The agent reached its step limit.",
     "context": "The trace outgrew the model's context.",
 }
+AGAIN = "You have done this before, with the same result. Do something else."
+MADE_TO_ANSWER = "It was then made to answer from what it had read."
 NO_ACTION = "A reply held no action."
 CHANGED = "On replay, an earlier action led to another observation. The trace keeps the old one."
 
@@ -37,22 +40,27 @@ def is_thought(step: Step) -> bool:
     return step.status == "ok" and not step.action
 
 
-def goes_round(history: Sequence[object]) -> bool:
-    """Whether `history` ends in one stretch, `REPEATS` times over.
+def goes_round(history: Sequence[object], times: int = REPEATS) -> bool:
+    """Whether `history` ends in one stretch, so many `times` over.
 
     >>> goes_round("xababab"), goes_round("abacad")
     (True, False)
     """
-    sizes = range(1, len(history) // REPEATS + 1)
-    return any(list(history[-size * REPEATS :]) == list(history[-size:]) * REPEATS for size in sizes)
+    sizes = range(1, len(history) // times + 1)
+    return any(list(history[-size * times :]) == list(history[-size:]) * times for size in sizes)
 
 
 class Episode:
+    """`ending` says why the agent stopped, and stays so if it is made to answer after that."""
+
     def __init__(self, task: Task, item: Item, may_think: bool = False) -> None:
         self.task, self.world, self._may_think = task, task.new_world(), may_think
         self.item = {**item, "input": self.world.reset(item)}
+        self.question = " ".join(cell_text(item.get("input", self.item["input"])).split())
         self.steps: list[Step] = []
         self.value: Any = None
+        self.ending: str | None = None
+        self._history: list[tuple[str, str]] = []  # each step with the world's own observation
         self._restored = 0
 
     def take(self, thought: str, said: str) -> Step:
@@ -69,12 +77,24 @@ class Episode:
             outcome = self.world.step(*action)
             self.value = outcome.value
             step = Step(thought, str(action), outcome.observation, "error" if outcome.error else "ok")
-        self.steps.append(step)
-        return step
+        return self._add(step)
 
     def think(self, thought: str) -> Step:
-        self.steps.append(Step(" ".join(thought.split()), observation=OK))
-        return self.steps[-1]
+        return self._add(Step(" ".join(thought.split()), observation=OK))
+
+    def _add(self, step: Step) -> Step:
+        self._history.append((step.action or step.thought, step.observation))
+        if (
+            step.action
+            and step.status != "unparsed"
+            and goes_round(self._history, 2)
+            and not self.task.strict
+        ):
+            # An error stays in view, as it says how to do better.
+            told = f"{step.observation} {AGAIN}" if step.status == "error" else AGAIN
+            step = replace(step, observation=told, status="error")
+        self.steps.append(step)
+        return step
 
     def restore(self, steps: Sequence[Step]) -> None:
         """Bring a fresh world to where `steps` left it, by doing their actions again."""
@@ -84,34 +104,48 @@ class Episode:
                     scope.note(CHANGED)
                 if self.value is not None:
                     raise SetupError(f"The episode ends with {step.action:.60}. Resume from an earlier step.")
+        if not self.task.replay:
+            self._history = [(step.action or step.thought, step.observation) for step in steps]
         self.steps, self._restored = list(steps), len(steps)
 
-    def ending(self, max_steps: int) -> str | None:
-        """Why no step follows, or None if one does. One always follows those that were restored."""
-        if len(self.steps) == self._restored:
-            return None
+    def goes_on(self, max_steps: int) -> bool:
+        """Whether the agent takes another step. One always follows those that were restored."""
+        self.ending = None if len(self.steps) == self._restored else self._why_end(max_steps)
+        return self.ending is None
+
+    @property
+    def owes_an_answer(self) -> bool:
+        """Whether the agent was cut off, in a task that ends in an answer. A game has none to give."""
+        return self.ending in ("loop", "step limit") and FINISH in self.task.verbs and not self.task.strict
+
+    def _why_end(self, max_steps: int) -> str | None:
         if self.value is not None:
             return "finished"
         if guessing():  # real replies could go on to the limit
             return "step limit" if len(self.steps) >= max_steps else None
         if [step.status for step in self.steps[-2:]] == ["unparsed"] * 2:
             return "unparsed"
-        if goes_round([(step.action or step.thought, step.observation) for step in self.steps]):
+        if goes_round(self._history):
             return "loop"
         return "step limit" if len(self.steps) >= max_steps else None
 
-    def answer(self, reason: str) -> Answer:
-        steps = tuple(self.steps)
+    def answer(self) -> Answer:
+        steps, reason = tuple(self.steps), str(self.ending)
         notes = (NO_ACTION,) if any(step.status == "unparsed" for step in steps) else ()
         if reason == "finished":
             return Answer(self.value, notes=notes, steps=steps)
+        if self.value is not None:
+            return Answer(self.value, notes=(ENDINGS[reason], MADE_TO_ANSWER, *notes), steps=steps)
         if reason == "unparsed":
             return Answer(status="unparsed", notes=(ENDINGS[reason],), steps=steps)
         return Answer(status="truncated", notes=(ENDINGS[reason], *notes), steps=steps)
 
 
 def ending(answer: Answer) -> str:
-    """Why an agent's trace ended: `finished`, `unparsed`, `loop`, `step limit`, `context` or `failed`."""
+    """Why an agent's trace ended: `finished`, `unparsed`, `loop`, `step limit`, `context` or `failed`.
+
+    Only `finished` means that the agent chose to answer. After `loop` or `step limit`, it was made to.
+    """
     reasons = (reason for reason, note in ENDINGS.items() if note in answer.notes)
     return next(reasons, "finished" if answer.status == "ok" else answer.status)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from workbench.agents.actions import parse_reply, without_open_input
-from workbench.agents.episode import THINK, Episode, is_thought
+from workbench.agents.actions import parse_action, parse_reply, without_open_input
+from workbench.agents.episode import FINISH, THINK, Episode, is_thought
 from workbench.agents.transcript import Transcript
 from workbench.errors import PromptTooLong
 from workbench.models.base import Model
@@ -14,6 +14,7 @@ from workbench.prompts import Request, fitted
 
 STOPS = ("\nObservation", "\nThought")
 ACTION = "\nAction"
+LAST_THOUGHT = 'I must now answer "{question}" from what I have read.'
 
 
 class Outgrown(PromptTooLong):
@@ -44,6 +45,16 @@ class Writing:
         said = self._write(episode, begun, ACTION)
         # A verb alone was stopped at the "Action Input:" that holds its argument.
         return self._write(episode, begun) if said.strip("`* \n").lower() in episode.task.verbs else said
+
+    def conclude(self, episode: Episode) -> tuple[str, str]:
+        """A last thought, which is written for the model, and the `finish` that it then has to complete."""
+        thought = LAST_THOUGHT.format(question=episode.question) if self.script.thoughts == "dense" else ""
+        return thought, self._finish(episode, self._begun(episode, thought))
+
+    def _finish(self, episode: Episode, begun: str) -> str:
+        said = self._write(episode, f"{begun} {FINISH}[", ACTION)
+        again = parse_action(said)  # a server that cannot go on with a reply may write the action afresh
+        return str(again) if again and again.verb == FINISH else f"{FINISH}[{said}"
 
     def request(self, episode: Episode, begun: str) -> Request:
         """The prompt, with the reply `begun`. Demonstrations give way to the episode's own steps."""
@@ -85,7 +96,13 @@ class Choosing(Writing):
         return thought, None
 
     def act(self, episode: Episode, thought: str) -> str:
-        begun, options = self._begun(episode, thought), self._options(episode)
+        return self._likeliest(episode, self._begun(episode, thought), self._options(episode))
+
+    def _finish(self, episode: Episode, begun: str) -> str:
+        endings = [option for option in self._options(episode) if option.startswith(f"{FINISH}[")]
+        return self._likeliest(episode, begun, endings) if endings[1:] else super()._finish(episode, begun)
+
+    def _likeliest(self, episode: Episode, begun: str, options: list[str]) -> str:
         with self._asking(episode, begun) as text:
             scores = self.model.score(text, [f" {option}" for option in options])
         best, _ = max(zip(options, scores, strict=True), key=lambda pair: pair[1].logprob)

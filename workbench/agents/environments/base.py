@@ -61,6 +61,7 @@ class Task:
 
     In `prompt`, `{target}` stands for the trace. `demos` is a table from `demonstrate`, or a selector of its
     rows. `labels` are the only answers, if there are any. Without `replay`, resuming repeats no action.
+    With `strict`, as in the paper, an agent is neither told that it repeats itself nor made to answer.
     """
 
     environment: Callable[[], Environment]
@@ -72,6 +73,7 @@ class Task:
     thoughts: Thoughts = "dense"
     labels: tuple[str, ...] = ()
     replay: bool = True
+    strict: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.environment):

@@ -1,4 +1,8 @@
-"""An environment of pages, with ReAct's three actions: search, lookup and finish (Yao et al. 2023)."""
+"""An environment of pages, with ReAct's three actions: search, lookup and finish (Yao et al. 2023).
+
+Departure from the paper: a search that hits no title opens the closest unread page. The paper's lists similar
+titles, from which a small model seldom picks one.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -58,13 +62,19 @@ def finish(answer: str, labels: Sequence[str] = ()) -> Outcome:
 
 
 class Encyclopaedia(Environment):
-    """A search shows the first `shown` sentences of a page. With `labels`, the answer is one of those."""
+    """A search shows the first `shown` sentences of a page. With `labels`, the answer is one of those.
 
-    def __init__(self, pages: Pages, labels: Sequence[str] = (), shown: int = SHOWN) -> None:
-        self._pages, self._labels, self._shown = pages, labels, shown
+    With `strict`, a search that hits no title only lists similar ones.
+    """
+
+    def __init__(
+        self, pages: Pages, labels: Sequence[str] = (), shown: int = SHOWN, strict: bool = False
+    ) -> None:
+        self._pages, self._labels, self._shown, self._strict = pages, labels, shown, strict
 
     def reset(self, item: Item) -> str:
-        self._open([])
+        self._read: list[str] = []  # the texts of the pages, as one page may go by several titles
+        self._sentences: list[str] = []
         return cell_text(item.get("input"))
 
     def step(self, verb: str, argument: str) -> Outcome:
@@ -78,20 +88,34 @@ class Encyclopaedia(Environment):
         endings = [f"finish[{label}]" for label in self._labels] or ["finish["]
         return ["search[", "lookup[", *endings] if self._sentences else ["search[", *endings]
 
-    def _open(self, sentences: list[str]) -> None:
-        self._sentences, self._word, self._cursor = sentences, "", 0
+    def _search(self, query: str) -> Outcome:
+        text = self._titled(query)
+        is_open = text is not None and self._read[-1:] == [text]
+        if text and (self._strict or not is_open):
+            return Outcome(self._open(query, text))
+        similar = self._pages.titles(query.strip(QUOTES), SIMILAR)
+        for title in () if self._strict else similar:
+            if (other := self._pages.page(title)) and other not in self._read:
+                why = "You have read that page. Next closest" if is_open else "Closest"
+                return Outcome(f"({why} page: {title}) {self._open(title, other)}")
+        if text:
+            return Outcome(self._open(query, text))
+        listed = "Similar" if self._strict or not similar else "You have read the similar pages"
+        return Outcome(f"Could not find {query}. {listed}: {'; '.join(similar) or 'none'}.", error=True)
 
-    def _search(self, title: str) -> Outcome:
+    def _titled(self, title: str) -> str | None:
+        """The page with this title, give or take quotes, letter case and punctuation."""
         unquoted = title.strip(QUOTES)
-        text = self._pages.page(title) or (self._pages.page(unquoted) if unquoted != title else None)
-        if not text:
-            similar = self._pages.titles(unquoted, SIMILAR)
-            near = (self._pages.page(one) for one in similar if title_key(one) == title_key(title))
-            if not (text := next(filter(None, near), None)):
-                listed = "; ".join(similar) or "none"
-                return Outcome(f"Could not find {title}. Similar: {listed}.", error=True)
-        self._open([passage.text for passage in cut(Document(title, text), sentences=1)])
-        return Outcome(" ".join(self._sentences[: self._shown]))
+        if text := self._pages.page(title) or (self._pages.page(unquoted) if unquoted != title else None):
+            return text
+        alike = (one for one in self._pages.titles(unquoted, SIMILAR) if title_key(one) == title_key(title))
+        return next(filter(None, map(self._pages.page, alike)), None)
+
+    def _open(self, title: str, text: str) -> str:
+        self._read.append(text)
+        self._sentences = [passage.text for passage in cut(Document(title, text), sentences=1)]
+        self._word, self._cursor = "", 0
+        return " ".join(self._sentences[: self._shown])
 
     def _lookup(self, word: str) -> Outcome:
         if not self._sentences:

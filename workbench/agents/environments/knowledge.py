@@ -17,9 +17,10 @@ from workbench.retrieval.corpus import Documents, read_corpus
 from workbench.retrieval.indexes import Index
 
 READING = {
-    "search[title]": "shows the start of the page with that title, or similar titles.",
+    "search[title]": "shows the start of the page with that title, or else of the closest page.",
     "lookup[word]": "shows the next sentence with that word on the open page.",
 }
+STRICT_SEARCH = {"search[title]": "shows the start of the page with that title, or similar titles."}
 VERDICTS = ("supports", "refutes", "not enough info")
 
 QUESTION = Prompt("Question: {input}\n{target}", "Answer each question in a few words.")
@@ -31,7 +32,6 @@ CLAIM = Prompt(
 QUESTIONS: dict[str, Play] = {
     "Where was the designer of Gannet Light born?": [
         ("I need the designer of Gannet Light.", "search[Gannet Light designer]"),
-        ("There is no such page. Gannet Light is similar.", "search[Gannet Light]"),
         ("Rolf Emmick designed it. I need where Rolf Emmick was born.", "search[Rolf Emmick]"),
         ("Rolf Emmick was born in Stavrin.", "finish[Stavrin]"),
     ],
@@ -47,6 +47,8 @@ QUESTIONS: dict[str, Play] = {
         ("Garth Nolly died in Wendlow.", "finish[Wendlow]"),
     ],
 }
+AFTER_A_MISS = ("There is no such page. Gannet Light is similar.", "search[Gannet Light]")
+"""The second step of the first question, where a search is strict."""
 CLAIMS: dict[str, Play] = {
     "The mother of Corin Bask was born in Ombry.": [
         ("I need facts about Corin Bask.", "search[Corin Bask]"),
@@ -66,17 +68,21 @@ CLAIMS: dict[str, Play] = {
 }
 
 
-def _task(pages: Pages, labels: tuple[str, ...], shown: int) -> Task:
-    environment = partial(Encyclopaedia, pages, labels, shown)
+def _task(pages: Pages, labels: tuple[str, ...], shown: int, strict: bool) -> Task:
+    environment = partial(Encyclopaedia, pages, labels, shown, strict)
+    reading = READING | STRICT_SEARCH if strict else READING
     if not labels:
-        return Task(environment, READING | {"finish[answer]": "gives the answer."}, QUESTION)
-    actions = READING | {"finish[verdict]": f"gives the verdict: {' or '.join(labels)}."}
-    return Task(environment, actions, CLAIM, max_steps=5, labels=labels)
+        return Task(environment, reading | {"finish[answer]": "gives the answer."}, QUESTION, strict=strict)
+    actions = reading | {"finish[verdict]": f"gives the verdict: {' or '.join(labels)}."}
+    return Task(environment, actions, CLAIM, max_steps=5, labels=labels, strict=strict)
 
 
 @cache
-def _demos(labels: tuple[str, ...]) -> pd.DataFrame:
-    return demonstrate(_task(_pages(load_documents("atlas")), labels, 2), CLAIMS if labels else QUESTIONS)
+def _demos(labels: tuple[str, ...], strict: bool) -> pd.DataFrame:
+    plays = [(item, list(play)) for item, play in (CLAIMS if labels else QUESTIONS).items()]
+    if strict and not labels:
+        plays[0][1].insert(1, AFTER_A_MISS)
+    return demonstrate(_task(_pages(load_documents("atlas")), labels, 2, strict), plays)
 
 
 def _pages(source: Pages | Index | Documents) -> Pages:
@@ -85,11 +91,15 @@ def _pages(source: Pages | Index | Documents) -> Pages:
     return CorpusPages(source.corpus if isinstance(source, Index) else read_corpus(source))
 
 
-def questions(source: Pages | Index | Documents) -> Task:
-    """Answer questions from `retrieval.wikipedia(…)`, a corpus, or whatever `read_corpus` reads."""
-    return _task(_pages(source), (), SHOWN).edit(demos=_demos(()).copy())
+def questions(source: Pages | Index | Documents, *, strict: bool = False) -> Task:
+    """Answer questions from `retrieval.wikipedia(…)`, a corpus, or whatever `read_corpus` reads.
+
+    `strict` is the paper's form: a search that hits no title only lists similar ones, a repeated action
+    passes without remark, and an agent that runs out of steps gives no answer.
+    """
+    return _task(_pages(source), (), SHOWN, strict).edit(demos=_demos((), strict).copy())
 
 
-def claims(source: Pages | Index | Documents) -> Task:
+def claims(source: Pages | Index | Documents, *, strict: bool = False) -> Task:
     """Check claims against the same sources as `questions`: supports, refutes or not enough info."""
-    return _task(_pages(source), VERDICTS, SHOWN).edit(demos=_demos(VERDICTS).copy())
+    return _task(_pages(source), VERDICTS, SHOWN, strict).edit(demos=_demos(VERDICTS, strict).copy())
