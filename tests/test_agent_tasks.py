@@ -91,7 +91,8 @@ def test_wikipedia_gives_the_pages_and_its_failure_is_no_observation(monkeypatch
 )
 def test_demonstrations_are_train_items_and_give_away_no_test_answer(make, name):
     demos, atlas = make({"a": "Tea."}).demos, wb.load_documents("atlas").set_index("title").text
-    assert len(demos.merge(wb.load_dataset(name, "train"), on=["input", "target"])) == len(demos) == 3
+    assert len(demos.merge(wb.load_dataset(name, "train"), on=["input", "target"])) == 3
+    assert demos.merge(wb.load_dataset(name), on="input").empty
     steps = [step for trace in demos.gold_trace for step in trace if step.status == "ok"]
     shown = {}
     for verb, argument, seen in ((*parse_action(step.action), step.observation) for step in steps):

@@ -37,7 +37,7 @@ def test_only_a_successful_trajectory_is_trained_on_and_its_observations_are_giv
     assert list(learned.tried.outcome) == ["kept", "wrong"]
     assert learned.solver("How is Jam?").steps[0].observation == "Jam is sweet."
     assert learned.model.asked[0] == "Question: How is Jam?\nThought 1:"
-    assert learned.rounds[0].solver.preview("How is Jam?").shots == 3
+    assert learned.rounds[0].solver.preview("How is Jam?").shots == 5
 
 
 def test_act_keeps_no_thought_and_cot_no_action():

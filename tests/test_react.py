@@ -207,7 +207,9 @@ def test_the_four_methods_are_cut_from_the_same_demonstrations():
         assert f"{row.input}\nAnswer: {row.target}\n" in standard
         assert f"{last.thought}\nAnswer: {row.target}\n" in cot
         assert all(s.thought in react and s.action in act and s.thought not in act for s in row.gold_trace)
-        assert re.search(rf"think\[{last.thought}\]\nObservation \d: OK.\nAction \d: finish", sparse)
+        assert re.search(
+            rf"think\[{re.escape(last.thought)}\]\nObservation \d: OK.\nAction \d: finish", sparse
+        )
     assert not re.search("(?i)thought|think", act + standard)
     assert not re.search(r"Action|Observation|search\[|no such page", cot + standard)
 
@@ -339,7 +341,7 @@ def test_demonstrations_give_way_to_the_trace_until_the_context_is_full():
     ]
     answer = agents.react(Scripted(player(play), context=240), task, max_tokens=20)(QUESTION)
     assert (agents.ending(answer), len(answer.steps)) == ("context", 3)
-    assert "Dropped the first 3 of 3 demonstrations to fit the context." in answer.notes
+    assert "Dropped the first 5 of 5 demonstrations to fit the context." in answer.notes
     with pytest.raises(wb.PromptTooLong):
         agents.react(Scripted(context=20), task)(QUESTION)
 
@@ -348,7 +350,7 @@ def test_braces_reach_the_model_unchanged_and_a_demonstration_is_not_its_own_ite
     model = Scripted(player([("{target}", "search[Tides]"), ("", "finish[{x}]")]))
     assert agents.react(model, agents.questions({"Tides": 'Use {input} or {"a": 1}.'}))("{y}?").value == "{x}"
     assert all(text in as_text(model.asked[1]) for text in ("{y}?", "{target}", '{input} or {"a": 1}'))
-    assert agents.react(model, TASK).preview(TASK.demos.input[0]).shots == 2
+    assert agents.react(model, TASK).preview(TASK.demos.input[0]).shots == 4
 
 
 def test_a_spent_budget_ends_an_episode():

@@ -14,7 +14,7 @@ from workbench.prompts import Request, fitted
 
 STOPS = ("\nObservation", "\nThought")
 ACTION = "\nAction"
-LAST_THOUGHT = 'I must now answer "{question}" from what I have read.'
+LAST_THOUGHT = 'I must now answer "{question}"'
 
 
 class Outgrown(PromptTooLong):

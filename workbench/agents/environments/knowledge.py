@@ -1,6 +1,6 @@
 """Two tasks over an encyclopaedia: multi-hop questions, and fact checking.
 
-Their demonstrations are train items of the atlas sets, played in the atlas. There a search shows only two
+Their demonstrations are played in the atlas, on the pages of its train items. There a search shows only two
 sentences, which keeps them short and keeps out the facts that the test items ask about.
 """
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench.agents.environments.base import Task
 from workbench.agents.environments.encyclopaedia import SHOWN, CorpusPages, Encyclopaedia, Pages
-from workbench.agents.episode import Play, demonstrate
+from workbench.agents.episode import demonstrate
 from workbench.datasets import load_documents
 from workbench.prompts import Prompt
 from workbench.retrieval.corpus import Documents, read_corpus
@@ -29,9 +29,11 @@ CLAIM = Prompt(
     "Say whether the evidence supports or refutes each claim, or whether there is not enough info.",
 )
 
-QUESTIONS: dict[str, Play] = {
-    "Where was the designer of Gannet Light born?": [
+DESIGNER = "Where was the designer of Gannet Light born?"
+STRICT_QUESTIONS = {
+    DESIGNER: [
         ("I need the designer of Gannet Light.", "search[Gannet Light designer]"),
+        ("There is no such page. Gannet Light is similar.", "search[Gannet Light]"),
         ("Rolf Emmick designed it. I need where Rolf Emmick was born.", "search[Rolf Emmick]"),
         ("Rolf Emmick was born in Stavrin.", "finish[Stavrin]"),
     ],
@@ -47,9 +49,28 @@ QUESTIONS: dict[str, Play] = {
         ("Garth Nolly died in Wendlow.", "finish[Wendlow]"),
     ],
 }
-AFTER_A_MISS = ("There is no such page. Gannet Light is similar.", "search[Gannet Light]")
-"""The second step of the first question, where a search is strict."""
-CLAIMS: dict[str, Play] = {
+_QUESTIONS = {
+    **{question: play for question, play in reversed(STRICT_QUESTIONS.items()) if question != DESIGNER},
+    "Which ship was built to explore the northern ice?": [
+        (
+            "I need the ship that was built to explore the northern ice.",
+            "search[ship built for northern ice]",
+        ),
+        ("The Grey Petrel was built for it.", "finish[Grey Petrel]"),
+    ],
+    "Were Rolf Emmick and Garth Nolly both architects?": [
+        ("I need the job of Rolf Emmick.", "search[Rolf Emmick]"),
+        ("Rolf Emmick was an architect. I need the job of Garth Nolly.", "search[Garth Nolly]"),
+        ("Garth Nolly was a shipwright, not an architect.", "finish[no]"),
+    ],
+    DESIGNER: [STRICT_QUESTIONS[DESIGNER][at] for at in (0, 2, 3)],  # its first search opens the page
+}
+# Some pages later, a small model has lost sight of the question. So each last thought repeats it.
+QUESTIONS = {
+    question: [*play, (f'{thought} I can now answer "{question}"', action)]
+    for question, (*play, (thought, action)) in _QUESTIONS.items()
+}
+CLAIMS = {
     "The mother of Corin Bask was born in Ombry.": [
         ("I need facts about Corin Bask.", "search[Corin Bask]"),
         ("I need his mother.", "lookup[mother]"),
@@ -79,9 +100,7 @@ def _task(pages: Pages, labels: tuple[str, ...], shown: int, strict: bool) -> Ta
 
 @cache
 def _demos(labels: tuple[str, ...], strict: bool) -> pd.DataFrame:
-    plays = [(item, list(play)) for item, play in (CLAIMS if labels else QUESTIONS).items()]
-    if strict and not labels:
-        plays[0][1].insert(1, AFTER_A_MISS)
+    plays = CLAIMS if labels else STRICT_QUESTIONS if strict else QUESTIONS
     return demonstrate(_task(_pages(load_documents("atlas")), labels, 2, strict), plays)
 
 
