@@ -124,6 +124,21 @@ def test_a_tool_is_called_whole_or_streamed_and_its_result_is_read(served):
     assert "17" in model.generate(turns, 30, tools=[weather])[0].text
 
 
+def test_an_agent_calls_a_tool_answers_and_goes_on_from_an_edited_call(served):
+    def temperature(city: str) -> str:
+        """The temperature in a city."""
+        return {"Oslo": "17 degrees below zero", "Rome": "31 degrees"}[city]
+
+    agent = wb.agents.call_tools(served("granite", think=False), [temperature], max_tokens=60)
+    answer = agent(question := "What is the temperature in Oslo?")
+    assert answer.steps[0].action == "temperature(city='Oslo')"
+    assert "17" in answer.value
+    edited = agent.resume("What is the temperature in Rome?", answer, 1, action='temperature(city="Rome")')
+    assert "31" in edited.value
+    cut_off = wb.agents.call_tools(agent.model, [temperature], max_steps=1, max_tokens=60)(question)
+    assert (cut_off.status, wb.agents.ending(cut_off)) == ("ok", "step limit")
+
+
 def test_a_call_that_is_cut_short_is_not_one_to_run(served):
     [reply] = served("granite", think=False).generate("What is the weather in Oslo?", 14, tools=[weather])
     assert reply.finish_reason == "length"

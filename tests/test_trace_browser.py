@@ -14,25 +14,29 @@ from workbench import agents
 from workbench.widgets import TracePanel
 
 def reply(text, sampling):
+    if text.endswith("finish["):
+        return "Orla Venn]"
     if text.endswith("Thought 1:"):
         return " I need the writer of Tides.\\nAction 1: search[Tides]"
     if text.endswith("her page.\\nAction 2:"):
         return " search[Orla Venn]"
-    return " It is Marsk.\\nAction 3: finish[Marsk]" if "Marsk" in text else " Again.\\nAction: search[Tides]"
+    return " It is Marsk.\\nAction 3: finish[Marsk]" if "Marsk" in text else " Again.\\nAction: lookup[from]"
 
 agent = agents.react(Scripted(reply), agents.questions({PAGES!r}))
 """
 PANEL = 'TracePanel(agent, {"input": "Where is the writer of Tides from?", "target": "Marsk"})'
+NATIVE = """from test_call_tools import price, shopper
+TracePanel(agents.call_tools(Scripted(shopper("cake")), [price]), "What is a cake?")"""
 
 
-def test_an_edited_thought_rescues_a_failed_trace_and_both_branches_show(lab):
-    lab.open(SETUP, PANEL)
+def test_an_edited_thought_or_native_call_goes_on_in_a_branch_beside_the_old_one(lab):
+    lab.open(SETUP, PANEL, NATIVE)
     lab.run_all()
-    panel = lab.page.locator(".wb-panel")
+    panel = lab.page.locator(".wb-panel").first
     old, new = (panel.locator(".wb-branch").nth(n) for n in (0, 1))
 
     press(panel, "Run")
-    expect(old.locator(".wb-verdict")).to_have_text("No answer")
+    expect(old.locator(".wb-verdict")).to_have_text("Orla Venn ✗ (target: Marsk)")
     expect(old).to_contain_text("went round the same steps")
     fill(old, "Thought 2", "Orla Venn wrote it, so I should read her page.")
     press(old.locator(".wb-step").nth(1), "Resume")
@@ -41,8 +45,22 @@ def test_an_edited_thought_rescues_a_failed_trace_and_both_branches_show(lab):
     expect(new.get_by_label("Action 2")).to_have_value("search[Orla Venn]")
     expect(new.locator(".wb-kept")).to_contain_text(MARKUP)
     expect(old.get_by_label("Thought 2")).to_have_value("Again.")
-    expect(old.locator(".wb-step")).to_have_count(3)
+    expect(old.locator(".wb-step")).to_have_count(5)
     left, right = old.bounding_box(), new.bounding_box()
-    assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
+    assert left["y"] == right["y"]
+    assert left["x"] + left["width"] <= right["x"]
     assert panel.locator("img, mjx-container, .wb-error").count() == 0
-    assert lab.page.evaluate("window.hacked") is None and not lab.errors
+    assert lab.page.evaluate("window.hacked") is None
+
+    native = lab.page.locator(".wb-panel").nth(1)
+    press(native, "Run")
+    expect(native.locator(".wb-verdict")).to_have_text("It costs 5.25.")
+    for item, number, reply in [("tea", 2, "It costs 2.5."), ("jam", 3, "It costs 3.0.")]:
+        last = native.locator(".wb-branch").last
+        fill(last, "Action 1", f'price(item="{item}")')
+        press(last.locator(".wb-step").first, "Resume")
+        expect(last).to_contain_text(f"Branch {number}, from step 1")
+        expect(last.locator(".wb-verdict")).to_have_text(reply)
+    expect(native.locator(".wb-branch")).to_have_count(2)
+    expect(native.locator(".wb-edited").last).to_be_in_viewport()
+    assert not lab.errors

@@ -4,6 +4,7 @@ import pytest
 from panels import WAIT, visible
 from panels import errors as errors
 from scripted import Scripted
+from test_call_tools import price, shopper
 from test_react import PLAY, QUESTION, TASK, misled, player
 
 import workbench as wb
@@ -35,6 +36,43 @@ def test_an_edited_thought_makes_a_branch_and_the_old_one_stays():
     press(panel, panel.item.previous)
     press(panel, old.remove)
     assert panel.branches[0] is new
+
+
+def test_a_third_branch_stands_beside_its_source_and_a_button_brings_back_the_other():
+    panel = TracePanel(agents.react(Scripted(misled), TASK), ITEM)
+    first = press(panel)
+    second = press(panel, first.editors[1].resume)
+    third = press(panel, first.editors[0].resume)
+    assert panel.shown == [first, third]
+    press(panel, *panel.others.children)
+    assert panel.shown == [second, third]
+
+
+def test_a_failure_after_resume_shows_at_that_step(errors):
+    model = Scripted(misled, cache=False)
+    panel = TracePanel(agents.react(model, TASK), ITEM)
+    step = press(panel).editors[1]
+
+    def down(text, sampling):
+        raise wb.ModelError("The server is down.")
+
+    model.reply, step.thought.value = down, "Read on."
+    press(panel, step.resume)
+    assert "The server is down." in errors.take()
+    assert "The server is down." in visible(step)
+    assert step.thought.value == "Read on."
+
+
+def test_native_calls_stand_beside_the_text_form_of_the_same_tools():
+    def reply(text, sampling):
+        written = player([("Ask.", "price[tea]"), ("So.", "finish[2.5]")])
+        return (shopper("tea") if sampling.tools else written)(text, sampling)
+
+    panel = TracePanel(agents.call_tools(Scripted(reply), [price]), "What is tea?")
+    press(panel)
+    panel.method.value = "dense"
+    press(panel)
+    assert [branch.steps[0].action for branch in panel.shown] == ["price(item='tea')", "price[tea]"]
 
 
 def test_a_bad_edit_is_explained_and_stays_as_typed(errors):

@@ -1,6 +1,7 @@
-"""ReAct: agents that think and act in an environment, with their baselines, back-offs and tasks."""
+"""Agents that think and act: native tool calls, and ReAct with its baselines, back-offs and tasks."""
 
 from workbench.agents._back_off import cot_sc_then_react, react_then_cot_sc
+from workbench.agents._call_tools import ToolCaller, call_tools
 from workbench.agents._react import Agent, act, check_action, default_prompt, react
 from workbench.agents.baselines import cot, cot_sc, standard
 from workbench.agents.environments.base import Environment, Outcome, Task, Thoughts
@@ -10,6 +11,7 @@ from workbench.agents.environments.knowledge import claims, questions
 from workbench.agents.environments.shop import shop
 from workbench.agents.environments.toolbox import toolbox
 from workbench.agents.episode import demonstrate, ending, is_thought
+from workbench.agents.metrics import right_arguments, right_tools
 
 __all__ = [
     "Agent",
@@ -18,7 +20,9 @@ __all__ = [
     "Outcome",
     "Task",
     "Thoughts",
+    "ToolCaller",
     "act",
+    "call_tools",
     "check_action",
     "claims",
     "cot",
@@ -33,6 +37,8 @@ __all__ = [
     "react",
     "react_then_cot_sc",
     "reward",
+    "right_arguments",
+    "right_tools",
     "shop",
     "standard",
     "toolbox",

@@ -5,7 +5,7 @@ circles is ended, and a model may choose among the valid actions by score. Unles
 agent is also told when it repeats itself, and one that is cut off answers from what it has read.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import get_args
@@ -13,7 +13,7 @@ from typing import get_args
 from workbench._arguments import check_choice, check_count
 from workbench.agents.actions import parse_action
 from workbench.agents.environments.base import Task, Thoughts, check_task
-from workbench.agents.episode import THINK, Episode
+from workbench.agents.episode import THINK, Episode, OnStep, steps_of
 from workbench.agents.policies import Choosing, Outgrown, Writing
 from workbench.agents.transcript import Transcript
 from workbench.demos import demonstrations, showing
@@ -31,8 +31,6 @@ HOW = {
     "sparse": f"At each step, write one of these actions:\n{THINK}[plan] notes what to do next.",
     "none": "At each step, write one of these actions:",
 }
-
-OnStep = Callable[[Step], None]
 
 
 def reason_and_act(policy: Writing, episode: Episode, max_steps: int) -> Iterator[Step]:
@@ -84,12 +82,12 @@ class Agent(Prompted):
 
         That step has the given `thought`, `action` or both. With neither, the model is asked for it again.
         """
-        steps = tuple(trace.steps if isinstance(trace, Answer) else trace)
+        steps = steps_of(trace)
         check_count("step", step, most=len(steps) + 1)
         if thought is not None and self.thoughts == "none":
             raise SetupError("Act has no thoughts. Change the action, or use agents.react.")
         if action is not None:
-            check_action(self.task, action)
+            self.check_action(action)
         if thought is None and action is not None and self.thoughts == "dense":
             thought = steps[step - 1].thought if step <= len(steps) else ""
 
@@ -101,12 +99,16 @@ class Agent(Prompted):
         with showing(self.prompt.fields):
             return solve(go_on, item)
 
+    def check_action(self, action: str) -> None:
+        """Refuse a text that holds no action."""
+        check_action(self.task, action)
+
     def turns(self, item: "str | Item", trace: Answer | Sequence[Step]) -> list[tuple[Text, str]]:
         """For each step that held an action, this agent's prompt and the reply that gives the step.
 
         Replies are tidied, and never hold an observation. This makes no call.
         """
-        steps = trace.steps if isinstance(trace, Answer) else trace
+        steps = steps_of(trace)
         script, pairs = self._script(self._start(as_item(item))), []
         for at, step in enumerate(steps):
             if step.status != "unparsed":

@@ -1,6 +1,6 @@
 """One item in one environment: the steps so far, and whether and why they have ended."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,8 @@ ENDINGS = {
     "loop": f"The agent went round the same steps {REPEATS} times.",
     "step limit": "The agent reached its step limit.",
     "context": "The trace outgrew the model's context.",
+    "token limit": "The reply was cut short. Raise max_tokens.",
+    "no reply": "The reply was empty, or a refusal.",
 }
 AGAIN = "You have done this before, with the same result. Do something else."
 MADE_TO_ANSWER = "It was then made to answer from what it had read."
@@ -33,6 +35,11 @@ CHANGED = "On replay, an earlier action led to another observation. The trace ke
 
 Play = Iterable[tuple[str, str]]
 """Pairs of a thought and an action."""
+OnStep = Callable[[Step], None]
+
+
+def steps_of(trace: Answer | Sequence[Step]) -> tuple[Step, ...]:
+    return tuple(trace.steps if isinstance(trace, Answer) else trace)
 
 
 def is_thought(step: Step) -> bool:
@@ -77,12 +84,13 @@ class Episode:
             outcome = self.world.step(*action)
             self.value = outcome.value
             step = Step(thought, str(action), outcome.observation, "error" if outcome.error else "ok")
-        return self._add(step)
+        return self.add(step)
 
     def think(self, thought: str) -> Step:
-        return self._add(Step(" ".join(thought.split()), observation=OK))
+        return self.add(Step(" ".join(thought.split()), observation=OK))
 
-    def _add(self, step: Step) -> Step:
+    def add(self, step: Step) -> Step:
+        """Keep a step that was taken. One that only goes round again is told so."""
         self._history.append((step.action or step.thought, step.observation))
         if (
             step.action
@@ -92,7 +100,7 @@ class Episode:
         ):
             # An error stays in view, as it says how to do better.
             told = f"{step.observation} {AGAIN}" if step.status == "error" else AGAIN
-            step = replace(step, observation=told, status="error")
+            step = replace(step, observation=told)
         self.steps.append(step)
         return step
 
@@ -136,15 +144,16 @@ class Episode:
             return Answer(self.value, notes=notes, steps=steps)
         if self.value is not None:
             return Answer(self.value, notes=(ENDINGS[reason], MADE_TO_ANSWER, *notes), steps=steps)
-        if reason == "unparsed":
+        if reason in ("unparsed", "no reply"):
             return Answer(status="unparsed", notes=(ENDINGS[reason],), steps=steps)
         return Answer(status="truncated", notes=(ENDINGS[reason], *notes), steps=steps)
 
 
 def ending(answer: Answer) -> str:
-    """Why an agent's trace ended: `finished`, `unparsed`, `loop`, `step limit`, `context` or `failed`.
+    """Why a trace ended: `finished`, `loop`, `step limit`, `unparsed`, `context` or `failed`.
 
     Only `finished` means that the agent chose to answer. After `loop` or `step limit`, it was made to.
+    With native calls, a reply in words can also end in `token limit` or `no reply`.
     """
     reasons = (reason for reason, note in ENDINGS.items() if note in answer.notes)
     return next(reasons, "finished" if answer.status == "ok" else answer.status)

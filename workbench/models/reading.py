@@ -57,14 +57,14 @@ def _with_calls(made: Completion, prompt: Text, sampling: Sampling) -> Completio
         calls[-1] = replace(calls[-1], error=CUT_CALL)
     checked = (
         # An id is the same on every run, so that the next turn is cached too.
-        replace(call, id=call.id or cache.key_of(prompt, at)[:9], error=call.error or _fault(call, offered))
+        replace(call, id=call.id or cache.key_of(prompt, at)[:9], error=call.error or fault(call, offered))
         for at, call in enumerate(calls)
     )
     reason = "tool_calls" if made.finish_reason == "stop" else made.finish_reason
     return Completion(text, reason, thought=made.thought, tool_calls=tuple(checked))
 
 
-def _fault(call: ToolCall, offered: written.Offered) -> str | None:
+def fault(call: ToolCall, offered: written.Offered) -> str | None:
     """Worded so that it can go back to the model as the call's result."""
     if call.name not in offered:
         others = f"The tools are: {', '.join(offered)}." if offered else "No tool was offered."

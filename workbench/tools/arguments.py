@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from inspect import Parameter
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
@@ -49,9 +50,9 @@ def converter(parameter: Parameter) -> "TypeAdapter[Any]":
         ) from None
 
 
-def read_arguments(text: str, parameters: Parameters) -> dict[str, Any]:
-    """The arguments in `text`. A `ValueError` says what is wrong with them."""
-    written = _written(text.strip(), parameters)
+def read_arguments(given: str | Mapping[str, Any], parameters: Parameters) -> dict[str, Any]:
+    """The arguments in a text, or in a native call. A `ValueError` says what is wrong with them."""
+    written = given if isinstance(given, Mapping) else _written(str(given).strip(), parameters)
     if unknown := [name for name in written if name not in parameters]:
         raise ValueError(f"There is no parameter {unknown[0]!r}.")
     if missing := [name for name in _required(parameters) if name not in written]:

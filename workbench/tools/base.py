@@ -2,9 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -14,7 +14,9 @@ from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.models import scope
 from workbench.models.rehearsing import not_run, rehearsing
-from workbench.models.tool_use.signatures import Parameters, described, has_field, unwrapped
+from workbench.models.tool_use import offers
+from workbench.models.tool_use.signatures import Parameters, described, has_field, in_words, unwrapped
+from workbench.models.tool_use.turns import ToolCall
 from workbench.tools.arguments import converter, read_arguments
 
 TIMEOUT = 30.0
@@ -49,13 +51,20 @@ class Tool:
 
     def run(self, text: str = "") -> Step:
         """One call, with its status. `Stopped` and `SetupError` pass through, as no model can mend those."""
+        return self._run(f"{self.name}({text})", text)
+
+    def call(self, arguments: Mapping[str, Any]) -> Step:
+        """Like `run`, for the arguments of a native call."""
+        return self._run(str(ToolCall(self.name, dict(arguments))), arguments)
+
+    def _run(self, action: str, given: str | Mapping[str, Any]) -> Step:
         scope.current().check()
-        step = Step(action=f"{self.name}({text})")
+        step = Step(action=action)
         if rehearsing() and not self.harmless:
             return replace(step, observation=not_run())
         try:
             late = ToolError(f"No result came within the time limit of {self.timeout or 0:g} s.")
-            result = scope.within(self._bound(text), self.timeout, late)
+            result = scope.within(self._bound(given), self.timeout, late)
             return replace(step, observation=shortened("" if result is None else str(result)))
         except SetupError:
             raise
@@ -68,9 +77,9 @@ class Tool:
                 step, observation=shortened(f"Error: {cause}"), status="unsupported" if lacking else "error"
             )
 
-    def _bound(self, text: str) -> Callable[[], Any]:
+    def _bound(self, given: str | Mapping[str, Any]) -> Callable[[], Any]:
         try:
-            named = read_arguments(str(text), self.parameters)
+            named = read_arguments(given, self.parameters)
         except ValueError as error:
             raise ToolError(f"{error} The form is {self.usage}.") from None
         unnamed = [one for one in self.parameters.values() if one.kind is one.POSITIONAL_ONLY]
@@ -82,11 +91,26 @@ class Tool:
         """The name with its parameters, as in `add(a: int, b: int = 1)`."""
         return f"{self.name}({', '.join(map(str, self.parameters.values()))})"
 
+    @cached_property
+    def manual(self) -> str:
+        """The description with each argument's own, and its allowed values, for a prompt in plain text.
+
+        >>> from typing import Literal
+        >>> def brew(tea: str, size: Literal["cup", "pot"] = "cup") -> None:
+        ...     "Make tea.\\n\\ntea: its name on the menu"
+        >>> print(tool(brew).manual)
+        Make tea. tea: its name on the menu. size: one of cup, pot; the default is cup.
+        """
+        try:
+            return " ".join([self.description, *in_words(offers.arguments_of(self))])
+        except SetupError:  # text can be read as some types that have no JSON Schema
+            return self.description
+
     def __repr__(self) -> str:
         return f"Tool({self.usage})"
 
     def _repr_html_(self) -> str:
-        return _html.card(_html.headline(self.usage), _html.line(self.description))
+        return _html.card(_html.headline(self.usage), _html.line(self.manual))
 
 
 def _finished(result: Any) -> Any:

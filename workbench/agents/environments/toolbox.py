@@ -4,17 +4,17 @@ A small model needs demonstrations to keep the format, and we have none of the u
 is followed by the names of its tools, and the demonstrations come with tools of their own.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 import pandas as pd
-import regex
 
 from workbench.agents.environments.base import Environment, Outcome, Task
 from workbench.agents.environments.encyclopaedia import finish
 from workbench.agents.environments.knowledge import QUESTION
-from workbench.agents.episode import THINK, demonstrate
+from workbench.agents.episode import FINISH, THINK, demonstrate
 from workbench.errors import SetupError
 from workbench.items import Item, cell_text
 from workbench.tools import Tool, tool
@@ -28,23 +28,34 @@ class Toolbox(Environment):
         return f"{cell_text(item.get('input'))}\nTools: {', '.join(_forms(self._tools))}"
 
     def step(self, verb: str, argument: str) -> Outcome:
-        if verb == "finish":
+        if verb == FINISH:
             return finish(argument)
         used = self._tools[verb].run(argument)
         return Outcome(used.observation or "Done.", error=used.status != "ok")
 
 
 def _forms(tools: Mapping[str, Tool]) -> dict[str, str]:
-    return {f"{verb}[{', '.join(one.parameters)}]": one.description for verb, one in tools.items()}
+    return {f"{verb}[{', '.join(one.parameters)}]": one.manual for verb, one in tools.items()}
 
 
-def _task(tools: Iterable[Tool | Callable[..., Any]]) -> Task:
-    named: dict[str, Tool] = {}
-    for each in (one if isinstance(one, Tool) else tool(one) for one in tools):
-        verb = regex.sub(r"\W+", "_", each.name.lower())
-        if verb in (*named, "finish", THINK):
+def _verb(named: Tool) -> str:
+    return re.sub(r"\W+", "_", named.name.lower())
+
+
+def checked_tools(tools: Iterable[Tool | Callable[..., Any]]) -> tuple[Tool, ...]:
+    if isinstance(tools, str) or not isinstance(tools, Iterable) or not (given := list(tools)):
+        raise SetupError(f"{tools!r:.60} is no list of tools. Pass one function or more, in a list.")
+    made = tuple(one if isinstance(one, Tool) else tool(one) for one in given)
+    verbs = list(map(_verb, made))
+    for at, verb in enumerate(verbs):
+        if verb in (*verbs[:at], FINISH, THINK):
             raise SetupError(f'The name {verb} is taken. Pass that tool as tools.tool(function, name="…").')
-        named[verb] = each
+    return made
+
+
+def task_of(tools: Iterable[Tool | Callable[..., Any]]) -> Task:
+    """The task of these tools, with no demonstrations."""
+    named = {_verb(one): one for one in checked_tools(tools)}
     actions = _forms(named) | {"finish[answer]": "Give the answer."}
     return Task(partial(Toolbox, named), actions, QUESTION, replay=False)
 
@@ -72,8 +83,8 @@ def _demos() -> pd.DataFrame:
         ("It is 17 km.", "finish[17 km]"),
     ]
     tables = [
-        demonstrate(_task([address, owner]), {"Where does the owner of the Puffin live?": home}),
-        demonstrate(_task([distance]), {"How far is Ashby from Elm?": trip}),
+        demonstrate(task_of([address, owner]), {"Where does the owner of the Puffin live?": home}),
+        demonstrate(task_of([distance]), {"How far is Ashby from Elm?": trip}),
     ]
     return pd.concat(tables, ignore_index=True)
 
@@ -83,6 +94,4 @@ def toolbox(tools: Iterable[Tool | Callable[..., Any]]) -> Task:
 
     Nothing can reset what a function did, so resuming a trace calls none of its earlier tools again.
     """
-    if isinstance(tools, str) or not isinstance(tools, Iterable) or not (given := list(tools)):
-        raise SetupError(f"{tools!r:.60} is no list of tools. Pass one function or more, in a list.")
-    return _task(given).edit(demos=_demos())
+    return task_of(tools).edit(demos=_demos())

@@ -43,6 +43,11 @@ def checked(tools: Sequence[ToolLike] | None) -> tuple[Offer, ...]:
     return tuple({"type": "function", "function": function} for function in functions)
 
 
+def arguments_of(tool: Callable[..., Any]) -> schemas.Schema:
+    """The JSON Schema of a function's or a tool's arguments."""
+    return dict(_from_function(tool)["parameters"])
+
+
 def _from_function(tool: Callable[..., Any]) -> dict[str, Any]:
     if isinstance(tool, _Described):
         name, description, parameters = tool.name, tool.description, dict(tool.parameters)

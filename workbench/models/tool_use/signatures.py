@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from inspect import Parameter
 from typing import Annotated, Any
@@ -75,3 +75,24 @@ def schema_of(name: str, function: Callable[..., Any], parameters: Parameters) -
         if said := re.search(line, _docstring(function), re.MULTILINE):
             part.setdefault("description", said[1])
     return {"type": "object"} | schema
+
+
+def in_words(schema: schemas.Schema) -> Iterator[str]:
+    """A sentence for each argument that has a description or a list of allowed values."""
+    for name, part in schema["properties"].items():
+        facts = [part["description"].rstrip(". ")] if "description" in part else []
+        if allowed := _allowed(part, schema):
+            facts.append(f"{'any' if part.get('type') == 'array' else 'one'} of {', '.join(allowed)}")
+        if facts and part.get("default") is not None:
+            facts.append(f"the default is {part['default']}")
+        if facts:
+            yield f"{name}: {' '.join('; '.join(facts).split())}."
+
+
+def _allowed(part: schemas.Schema, whole: schemas.Schema) -> list[str]:
+    """The values of a `Literal` or an `Enum`, also where it is optional or the item of a list."""
+    if "$ref" in part:
+        part = whole.get("$defs", {}).get(part["$ref"].rpartition("/")[2], {})
+    values = part.get("enum") or ([part["const"]] if "const" in part else [])
+    inner = [*part.get("anyOf", ()), *([part["items"]] if isinstance(part.get("items"), dict) else ())]
+    return [*map(str, values), *(value for one in inner for value in _allowed(one, whole))]

@@ -39,7 +39,7 @@ def split(text: str, offered: Offered) -> tuple[str, list[ToolCall]]:
     ('One moment.', [ToolCall(add(a=1))])
     """
     if (bare := _BARE.match(text)) and bare[2] and (bare[1] in offered or '"description"' not in text):
-        return "", _calls(text.strip(), offered)  # Llama 3.2 writes no mark
+        return "", calls_in(text.strip(), offered)  # Llama 3.2 writes no mark
     said, found = "", []
     while opening := _OPENING.search(text):
         said, text = said + text[: opening.start()], text[opening.end() :].lstrip()
@@ -47,7 +47,7 @@ def split(text: str, offered: Offered) -> tuple[str, list[ToolCall]]:
         # A mark inside one of the call's own strings does not end it.
         end = re.compile(f"{re.escape(closing)}|{_OPENING.pattern}|\\Z").search(text, _json_end(text))
         assert end is not None
-        found += _calls(text[: end.start()].strip(), offered)
+        found += calls_in(text[: end.start()].strip(), offered)
         text = text[end.start() :].removeprefix(MARKS[opening[0]])
     return ((said + text).rstrip(), found) if found else (text, [])
 
@@ -99,7 +99,8 @@ def _json_end(text: str, start: int = 0) -> int:
         return 0
 
 
-def _calls(body: str, offered: Offered) -> list[ToolCall]:
+def calls_in(body: str, offered: Offered) -> list[ToolCall]:
+    """The calls in a text that holds nothing else, and no marks."""
     if named := _MISTRAL.fullmatch(body):
         return [from_parts(named[1], named[2])]
     if tagged := _TAGGED.fullmatch(body):

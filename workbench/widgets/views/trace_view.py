@@ -7,19 +7,26 @@ import ipywidgets as w
 
 import workbench as wb
 from workbench import _html
-from workbench.agents import Agent, Game, Thoughts, is_thought
+from workbench.agents import Agent, Game, ToolCaller, is_thought
 from workbench.evaluation import METRICS
 from workbench.evidence import Step
 from workbench.items import Row, cell_text
-from workbench.widgets.core.parts import Part, count, div, field, row, say, show, styled
+from workbench.widgets.core.parts import Part, column, count, div, field, row, say, show, styled
 from workbench.widgets.views.answer_view import AnswerView
 
-METHODS: dict[Thoughts, str] = {
+AnyAgent = Agent | ToolCaller
+NATIVE = "native"
+METHODS = {
+    NATIVE: "Native calls",
     "dense": "ReAct, dense",
     "sparse": "ReAct, sparse",
     "none": "Act",
 }
 FAULTS = {"error": "failed", "unparsed": "no action"}
+
+
+def method_of(agent: AnyAgent) -> str:
+    return NATIVE if isinstance(agent, ToolCaller) else agent.thoughts
 
 
 def _box(text: str) -> Any:
@@ -42,11 +49,13 @@ class StepEditor(Part):
         self.resume = self.button(
             "Resume", lambda: on_resume(self), "small", tooltip=f"Go on from step {number}, in a new branch"
         )
-        pills = [say("pill plain", origin)] * (origin == "edited")
-        pills += [say("pill odd", FAULTS.get(step.status, step.status))] * (step.status != "ok")
+        pills = [say("pill plain", origin)] if origin == "edited" else []
+        if step.status != "ok":
+            pills.append(say("pill odd", FAULTS.get(step.status, step.status)))
         seen = styled(w.HTML(say("observation", step.observation)), "grow")
         foot = row(seen, w.HTML(div("figures", *pills)), self.resume, classes="foot")
-        self.children = (self.thought, self.action, foot, self.notice)
+        self.news = column(classes="news")  # for what the panel has to say after this step's Resume
+        self.children = (self.thought, self.action, foot, self.notice, self.news)
 
     @property
     def edits(self) -> dict[str, Any]:
@@ -65,7 +74,7 @@ class Branch(Part):
         self,
         number: int,
         origin: str,
-        agent: Agent,
+        agent: AnyAgent,
         item: Row,
         on_resume: Callable[["Branch", StepEditor], None],
         on_remove: Callable[["Branch"], None],
@@ -76,7 +85,8 @@ class Branch(Part):
         self.answer: wb.Answer | None = None
         self.writing, self.outcome = AnswerView(), w.HTML()
         self.remove = self.button("Remove", lambda: on_remove(self), "small")
-        method = METHODS[agent.thoughts] + ", chosen by score" * agent.choose
+        by_score = isinstance(agent, Agent) and agent.choose
+        method = METHODS[method_of(agent)] + (", chosen by score" if by_score else "")
         heading = styled(w.HTML(say("title", f"Branch {number}{origin}") + say("quiet", method)), "grow")
         self._head = row(heading, self.remove, classes="level")
         self._draw()
@@ -86,7 +96,7 @@ class Branch(Part):
         return [editor.step for editor in self.editors]
 
     def add(self, step: Step, origin: str = "") -> None:
-        dense = self.agent.thoughts == "dense"
+        dense = method_of(self.agent) in ("dense", NATIVE)
         self.editors.append(
             StepEditor(len(self.editors) + 1, step, dense, origin, lambda at: self._on_resume(self, at))
         )
@@ -108,12 +118,14 @@ class Branch(Part):
     def _verdict(self, answer: wb.Answer) -> str:
         if answer.status != "ok":
             return say("verdict odd", "No answer")
-        if isinstance(self.agent.task, Game):
+        if isinstance(self.agent, Agent) and isinstance(self.agent.task, Game):
             return say("verdict good" if answer.value == 1 else "verdict bad", f"Reward: {answer.value:g}")
         if not (target := cell_text(self.item.get("target")).strip()):
             return say("verdict plain", answer.value)
         if METRICS["exact"](answer, self.item):
             return say("verdict good", f"{answer.value} ✓")
+        if isinstance(self.agent, ToolCaller):  # it answers in sentences, which no target matches
+            return say("verdict plain", f"{answer.value} (target: {target})")
         return say("verdict bad", f"{answer.value} ✗ (target: {target})")
 
 
