@@ -21,7 +21,7 @@ from nbclient import NotebookClient
 from workbench.models.cache import write_recording
 from workbench.plots.chart import MIME
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).resolve().parent
 NOTEBOOKS = sorted(FOLDER.glob("[0-9][0-9]_*.ipynb"))
 TRAINING = [path for path in NOTEBOOKS if path.name.startswith(("12_", "13_", "14_"))]
 TAUGHT = "13_self_training"
@@ -70,9 +70,11 @@ def execute(path, home, recordings, *more_cells, **variables):
     notebook.cells = [code(LISTEN), *lesson, code(PRESS), *map(code, more_cells)]
     settings = {name: value for name, value in os.environ.items() if not name.startswith("WORKBENCH_")}
     settings |= {"WORKBENCH_HOME": str(home), "WORKBENCH_RECORDINGS": str(recordings), **variables}
-    NotebookClient(
+    client = NotebookClient(
         notebook, timeout=None, store_widget_state=False, record_timing=False, coalesce_streams=True
-    ).execute(env=settings)
+    )
+    with tempfile.TemporaryDirectory() as folder:  # for what a lesson saves beside itself
+        client.execute(env=settings, cwd=folder)
     notebook.cells = lesson
     return notebook
 
@@ -84,6 +86,17 @@ def replay(path, *more_cells):
         if live := write_recording(Path(home, "cache.sqlite"), Path(home, "live.jsonl")):
             raise RuntimeError(f"{path.name} made {live} calls that are not recorded. Run `make recordings`.")
     return notebook
+
+
+def extend(path, home):
+    """Make only the calls that the recording lacks, and add them to it. Returns how many those were."""
+    execute(path, home, RECORDINGS)
+    recording, live = RECORDINGS / f"{path.stem}.jsonl", home / "live.jsonl"
+    count = write_recording(home / "cache.sqlite", live)
+    header, *old = recording.read_text(encoding="utf-8").splitlines(keepends=True)
+    _, *new = live.read_text(encoding="utf-8").splitlines(keepends=True)
+    recording.write_text("".join([header, *sorted({*old, *new})]), encoding="utf-8", newline="\n")
+    return count
 
 
 def tidy(notebook):
@@ -134,6 +147,7 @@ def main():
         "--keep", type=Path, help="a folder for the live replies, so that a second try resumes"
     )
     parser.add_argument("--outputs", action="store_true", help="renew only the outputs, from the recordings")
+    parser.add_argument("--add", action="store_true", help="make only the calls that a recording lacks")
     arguments = parser.parse_args()
     browser()  # its lack should not show only after an hour of calls
     for path in arguments.notebooks:
@@ -142,7 +156,9 @@ def main():
             trains = path.name in [lesson.name for lesson in TRAINING]
             if trains and arguments.outputs:
                 nbformat.write(illustrate(tidy(execute(path, home, RECORDINGS))), path)
-            if not arguments.outputs:
+            if arguments.add and not trains:
+                print(f"{path.name}: {extend(path, home):,} entries added", flush=True)
+            elif not arguments.outputs:
                 live = execute(path, home, empty)
                 if trains:
                     nbformat.write(illustrate(tidy(live)), path)

@@ -84,6 +84,17 @@ def test_a_table_without_targets_gives_way(capsys):
     assert "needs a column called target" in capsys.readouterr().out
 
 
+def test_documents_without_questions_are_kept_and_never_scored_on_the_bundled_ones(tmp_path, capsys):
+    (tmp_path / "bees.txt").write_text("Ann keeps bees.")
+    given, corpus, questions = lessons.library(str(tmp_path), "atlas_one_hop", otherwise="atlas_one_hop")
+    assert [passage.source for passage in given] == ["bees.txt"]
+    assert questions.target[0] in {passage.source for passage in corpus}
+    assert "in QUESTIONS" in capsys.readouterr().out
+    asked = pd.DataFrame({"question": ["Who keeps bees?"], "answer": ["Ann"]})
+    given, corpus, _ = lessons.library(tmp_path, asked, otherwise="atlas_one_hop")
+    assert corpus is given
+
+
 def test_a_misspelt_name_or_path_is_an_error():
     with pytest.raises(ValueError, match=r"No data set or file 'tikets'.*tickets"):
         lessons.split("tikets", otherwise="tickets")

@@ -11,6 +11,8 @@ from workbench.answers.tags import are_tags
 from workbench.datasets import dataset_names, document_names, load_dataset, load_documents, read_examples
 from workbench.items import cell_text, item_numbers
 from workbench.lessons.showing import note
+from workbench.retrieval import Corpus, read_corpus
+from workbench.tuning import targets as looks
 
 Data = str | os.PathLike[str] | pd.DataFrame
 
@@ -68,8 +70,34 @@ def documents(source: Data) -> Data:
     return load_documents(source) if isinstance(source, str) and source in document_names() else source
 
 
-def has(table: pd.DataFrame, *needs: str, rows: int = 1) -> bool:
-    """Whether `table` has what a section needs. If not, this says what is missing.
+def library(
+    source: Data, questions: Data, *, otherwise: str, rows: int = 1, **reading: Any
+) -> tuple[Corpus, Corpus, pd.DataFrame]:
+    """The documents of `source`, then the corpus and the questions on which to score answers.
+
+    The two corpora are one, unless the reader's documents lack `rows` questions. This then says so, and the
+    second is the bundled atlas, with the questions `otherwise`.
+    """
+    given = read_corpus(documents(source))
+    own = not (isinstance(source, str) and source in document_names())
+    if isinstance(questions, str) and questions in dataset_names():
+        if not own:
+            return given, given, load_dataset(questions)
+        missing = "a table of questions about your documents, with their answers, in QUESTIONS"
+    else:
+        table = _read(questions, reading, blanks=False)
+        if not (missing := _missing(table, ("target",), rows)):
+            note(f"{_called(questions)}: {len(table):,} questions.", warning=False)
+            return given, given, table
+    note(
+        f"Scoring answers needs {missing}. What follows uses the bundled atlas and {otherwise!r} instead, "
+        "and only the panel asks your documents."
+    )
+    return given, read_corpus(load_documents("atlas")), load_dataset(otherwise)
+
+
+def has(table: pd.DataFrame, *needs: str, rows: int = 1, instead: str = "") -> bool:
+    """Whether `table` has what a section needs. If not, this says so, and what happens `instead`.
 
     A need is a kind of target ("labels", "numbers", "records" or "tags"), or else the name of a column.
 
@@ -78,7 +106,7 @@ def has(table: pd.DataFrame, *needs: str, rows: int = 1) -> bool:
     False
     """
     if missing := _missing(table, needs, rows):
-        note(f"This part is skipped. It needs {missing}.")
+        note(f"This needs {missing}. {instead}" if instead else f"This part is skipped. It needs {missing}.")
     return not missing
 
 
@@ -123,8 +151,6 @@ def _missing(table: pd.DataFrame, needs: tuple[str, ...], rows: int) -> str:
 
 
 def _meets(table: pd.DataFrame, need: str) -> bool:
-    from workbench.tuning import targets as looks  # slow to import
-
     kinds = {
         "labels": looks.are_labels,
         "numbers": lambda targets: all(looks.are_numbers([target]) for target in targets),
