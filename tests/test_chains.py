@@ -116,6 +116,14 @@ def test_factuality():
     assert math.isnan(reasoning.factuality("", CONTEXT))
 
 
+@pytest.mark.parametrize(
+    "frame", ["The context says that {}.", "According to the passage, {}.", "{}, as stated in the text."]
+)
+def test_pointing_to_the_context_neither_adds_nor_takes_support(frame):
+    assert reasoning.factuality(frame.format("Ada keeps bees"), CONTEXT) == 1
+    assert reasoning.factuality(frame.format("Bo sells red hats"), CONTEXT) == 0.5
+
+
 def test_the_three_places_for_an_explanation():
     def reply(text, sampling):
         if "because" in text:

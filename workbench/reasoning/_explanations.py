@@ -29,6 +29,10 @@ REPLIES = {
     "explain, then predict": "{rationale}\nThe answer is {target}.",
     "predict, then explain": "{target}, because {rationale}",
 }
+_POINTING = re.compile(
+    r"\b(?:according to|as (?:\w+ )?in|in|from) the (?:context|passage|text)\b"
+    r"|\b(?:the (?:context|passage|text)|it) (?:\w+ )?(?:says|states|mentions|shows|tells us)\b(?: that\b)?"
+)
 
 
 def explanations(
@@ -51,15 +55,20 @@ def explanations(
 def factuality(explanation: str, context: str) -> float:
     """The share of the least supported sentence's words that one paragraph of `context` holds.
 
+    Words that only point to the context claim nothing, and are not counted.
+
     >>> factuality("Ada keeps bees. Ada sells blue bees.", "Ada keeps bees.\\nBo sells blue ink.")
     0.5
+    >>> factuality("The context says that Ada keeps bees.", "Ada keeps bees.")
+    1.0
     """
 
     def words(text: str) -> set[str]:
         return set(re.findall(r"\d+(?:[.,]\d+)*|\w+", text.casefold()))
 
     paragraphs = [words(paragraph) for paragraph in context.split("\n")]
-    sentences = [said for line in steps(explanation) for part in steps(line) if (said := words(part))]
+    claims = (_POINTING.sub("", part.casefold()) for line in steps(explanation) for part in steps(line))
+    sentences = [said for claim in claims if (said := words(claim))]
     return min((max(len(s & p) / len(s) for p in paragraphs) for s in sentences), default=math.nan)
 
 
