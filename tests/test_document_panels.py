@@ -49,13 +49,20 @@ def test_a_reranker_shows_its_factors_and_uses_the_edited_prompt():
     assert model.asked[0].startswith("Be brief.")
 
 
-def test_an_upload_replaces_the_corpus_and_names_what_it_skipped(errors):
+def test_uploads_add_up_and_a_failed_one_is_named_and_costs_nothing(errors):
     panel = widgets.RetrievalPanel(Scripted("Marsk"), NOTES, "Who keeps bees?")
     upload(panel, hives_txt=b"Cy keeps bees in Marsk.", scan_pdf=b"junk")
     assert "Skipped scan.pdf" in panel.picker.status.text
     assert "Cites hives.txt" in ask(panel)[0]
-    upload(panel, scan_pdf=b"junk")
-    assert "The corpus is empty" in errors.take()
+    upload(panel, goats_txt=b"Di keeps goats.")
+    upload(panel, hives_txt=b"Cy keeps wasps.")
+    upload(panel, goats_txt=b"")
+    assert "Skipped goats.txt" in panel.picker.status.text
+    panel.picker.path.value = "no/such/folder"
+    panel.wait(WAIT)
+    assert "No file or folder" in panel.picker.status.text
+    assert [passage.text for passage in panel.picker.corpus] == ["Cy keeps wasps.", "Di keeps goats."]
+    panel.picker.forget.click()
     ask(panel)
     assert "no documents yet" in panel.runner.notice.text
     panel.picker.choice.value = "atlas"
@@ -86,6 +93,18 @@ def test_every_hop_shows_its_query_and_what_it_found(method, script, query):
     outcome, hops = ask(panel)
     assert hops.index("Tides, passage 1") < hops.index(f"2. {query}") < hops.index("Orla Venn, passage 1")
     assert panel.answer.value == "Marsk" and "Cites" in outcome
+
+
+def test_typed_questions_outlive_a_step():
+    item = widgets.HopPanel(Scripted(), NOTES, ["First?", "Second?"]).item
+    item.next.click()
+    assert item.recall.layout.display == "none"
+    for mine in ("Mine?", "Mine too?"):
+        item.input.value = mine
+        item.next.click()
+    assert item.recall.layout.display is None
+    recalled = [item.recall.click() or item.input.value for _ in range(3)]
+    assert recalled == ["Mine too?", "Mine?", "Mine too?"]
 
 
 def test_each_method_keeps_its_own_edits():

@@ -44,6 +44,13 @@ def test_chains_are_grouped_under_their_votes():
     assert sorted(marks, key=html.index) == marks and "<b>" not in html
 
 
+def test_a_typed_question_may_have_an_answer_in_words():
+    panel = widgets.ChainPanel(thinker(("Paris", "paris", "Lyon")), QUESTIONS, DEMOS, samples=3)
+    panel.item.input.value = "What is the capital of France?"
+    press(panel, panel.runner.start_button)
+    assert "Paris wins, with 2 of 3" in panel.votes.value
+
+
 def test_the_knobs_reach_the_model_and_fade_old_results():
     seen = []
     model = Scripted(lambda text, sampling: seen.append(sampling.temperature) or " So.\nThe answer is 2.")

@@ -26,7 +26,7 @@ def items_of(examples: Examples) -> list[Row]:
 
 
 class ItemPicker(Part):
-    """`on_change` follows every step and every edit."""
+    """`on_change` follows every step and every edit. Typed text that a step replaces can be recalled."""
 
     def __init__(self, on_change: Callable[[], None], noun: str = "Item") -> None:
         super().__init__("item")
@@ -40,8 +40,12 @@ class ItemPicker(Part):
         self.next = self.button(
             "→", lambda: self.go_to(self._position + 1), "small", tooltip=f"Next {noun.lower()}"
         )
+        self._typed: list[str] = []
+        self.recall = self.button("Back to your text", self._recall, "small")
         self._about = styled(w.HTML(), "grow")
-        self.children = (self.input, row(self._about, self.previous, self.next, classes="level"), self.notice)
+        moves = row(self._about, self.recall, self.previous, self.next, classes="level")
+        self.children = (self.input, moves, self.notice)
+        show(self.recall, False)
         self.watch(self._changed, self.input)
 
     @property
@@ -55,13 +59,30 @@ class ItemPicker(Part):
 
     def offer(self, items: Sequence[Row], input_name: str = "input") -> None:
         """Let the user step through `items`, which may have their input under another name too."""
-        self._items, self._position, self._input_name = items, 0, input_name
+        self._keep_typed()
+        self._items, self._input_name = items, input_name
         for button in (self.previous, self.next):
             show(button, len(items) > 1)
-        self.go_to(0)
+        self._open(0)
 
     def go_to(self, position: int) -> None:
         """Show the item at `position`, which wraps around."""
+        self._keep_typed()
+        self._open(position)
+
+    def _keep_typed(self) -> None:
+        text = self.input.value
+        if text.strip() and text != cell_text(self._items[self._position].get("input")):
+            self._typed = [*(each for each in self._typed if each != text), text]
+
+    def _recall(self) -> None:
+        """The last text that was typed. Each further press goes one further back, and round again."""
+        if self.input.value not in self._typed:
+            self._keep_typed()
+        at = self._typed.index(self.input.value) if self.input.value in self._typed else 0
+        self.input.value = self._typed[at - 1]
+
+    def _open(self, position: int) -> None:
         self._position = position % len(self._items)
         with self.muted():
             self.input.value = cell_text(self._items[self._position].get("input"))
@@ -70,5 +91,6 @@ class ItemPicker(Part):
     def _changed(self) -> None:
         facts = [f"{self._position + 1:,} of {len(self._items):,}"] * (len(self._items) > 1)
         facts += [f"target: {target:.60}"] if (target := value_text(self.item.get("target"))) else []
+        show(self.recall, any(text != self.input.value for text in self._typed))
         self._about.value = say("quiet", " · ".join(facts))
         self._on_change()

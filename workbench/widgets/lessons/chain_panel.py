@@ -107,11 +107,12 @@ class ChainPanel(Panel):
     @property
     def solver(self) -> SelfConsistent:
         """The voting solver as edited, ready for `wb.evaluate`."""
-        return reasoning.self_consistency(
-            self._chain(), self.samples.value, temperature=self.temperature.value
-        )
+        return self._voter(self._chain())
 
-    def _chain(self) -> Reasoner:
+    def _voter(self, chain: Reasoner) -> SelfConsistent:
+        return reasoning.self_consistency(chain, self.samples.value, temperature=self.temperature.value)
+
+    def _chain(self, unless_given: Callable[[str], Any] | None = None) -> Reasoner:
         base = self._base
         return reasoning.chain_of_thought(
             base.model,
@@ -119,7 +120,7 @@ class ChainPanel(Panel):
             prompt=self.editor.prompt,
             trigger=self.trigger.value,
             max_tokens=base.max_tokens,
-            parse=base.parse,
+            parse=base.parse or unless_given,
         )
 
     def _changed(self) -> None:
@@ -134,7 +135,8 @@ class ChainPanel(Panel):
         self.pane.follow(self._chain, self.item.item)
 
     def _prepare_votes(self) -> Job:
-        voter, item, draw = self.solver, self.item.item, self.votes.drawer()
+        item, draw = self.item.item, self.votes.drawer()
+        voter = self._voter(self._chain(None if cell_text(item.get("target")).strip() else _any_answer))
         if not cell_text(item.get("input")).strip():
             raise wb.SetupError("The question is empty. Type one.")
 
@@ -176,6 +178,16 @@ class ChainPanel(Panel):
         if self.missed.selected is not None:
             question, _, _ = self._missed()[self.missed.selected]
             self.item.go_to(self._questions.index(question))
+
+
+def _any_answer(stated: str) -> float | str:
+    """A question without a target may have any kind of answer.
+
+    >>> _any_answer("15 bunches"), _any_answer("Paris")
+    (15.0, 'Paris')
+    """
+    number = wb.answers.extract_number(stated)
+    return stated if number is None else number
 
 
 def _votes(answers: Sequence[wb.Answer], target: str) -> str:
