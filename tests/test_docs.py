@@ -4,6 +4,7 @@ import random
 import re
 import runpy
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from unittest.mock import patch
 
@@ -137,6 +138,12 @@ def test_the_api_reference_is_current():
     generator = runpy.run_path(str(ROOT / "docs/make_api.py"))
     is_current = generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
     assert is_current, "Run docs/make_api.py."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_the_names_in_the_prose_exist(page):
+    for name in re.findall(r"`wb\.(\w+(?:\.\w+)*)", page.read_text(encoding="utf-8")):
+        assert attrgetter(name)(wb) is not None
 
 
 def test_every_function_in_the_table_of_techniques_exists():
