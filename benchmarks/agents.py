@@ -1,9 +1,9 @@
-"""ReAct, its baselines and its back-offs, for docs/results.md:
+"""ReAct against its baselines, for docs/results.md:
 
-python -m benchmarks.agents [hotpotqa] [claims] [household] [shop]
+python -m benchmarks.agents [hotpotqa_3b] [hotpotqa] [claims] [household] [shop]
 
-Replies are cached, so a second start resumes, and the back-offs make no new call. Prompts are raw text,
-as in the paper.
+The first part runs on SmolLM3-3B, and the others on SmolLM2-1.7B. Replies are cached, so a second start
+resumes. Prompts are raw text, as in the paper.
 """
 
 from collections import Counter
@@ -16,8 +16,9 @@ from benchmarks.tables import accuracy
 from benchmarks.workloads import LARGE
 from workbench import agents
 
-CHAINS = 5
-"""The paper's CoT-SC has 21."""
+LARGER = "HuggingFaceTB/SmolLM3-3B"
+STEPS = 4
+"""The paper has 7. Each question needs two pages."""
 TOKENS = 64
 WORKERS = 10
 ENDINGS = {
@@ -32,11 +33,8 @@ def raw(task):
 
 
 def endings(runs):
-    """Columns of how many items ended without an answer, by reason."""
-    counts = [
-        Counter(agents.ending(answer) for answer in run.answers if answer.status != "ok")
-        for run in runs.values()
-    ]
+    """Columns of how many items did not finish by themselves, by reason."""
+    counts = [Counter(map(agents.ending, run.answers)) for run in runs.values()]
     return {
         title: [str(sum(each[reason] for reason in reasons)) for each in counts]
         for title, reasons in ENDINGS.items()
@@ -45,19 +43,13 @@ def endings(runs):
 
 def hotpotqa(model, items=40):
     task = raw(agents.questions(wb.load_documents("hotpotqa")))
-    react, voter = agents.react(model, task, max_tokens=TOKENS), agents.cot_sc(model, task, CHAINS)
     solvers = {
-        "Standard": agents.standard(model, task),
-        "CoT": agents.cot(model, task),
-        "CoT-SC": voter,
-        "Act": agents.act(model, task, max_tokens=TOKENS),
-        "ReAct": react,
-        "ReAct, then CoT-SC": agents.react_then_cot_sc(react, voter),
-        "CoT-SC, then ReAct": agents.cot_sc_then_react(voter, react),
+        "Plain answer": agents.standard(model, task),
+        "ReAct": agents.react(model, task, max_steps=STEPS),
     }
-    runs = run_all(solvers.items(), wb.load_dataset("hotpotqa").sample(items, random_state=0), "f1", WORKERS)
-    yield report(runs, "F1", exact(runs) | endings(runs))
-    yield against(runs, "Act", "F1")
+    runs = run_all(solvers.items(), wb.load_dataset("hotpotqa").sample(items, random_state=0), "f1", items)
+    answered = {"Answered": [str(sum(one.status == "ok" for one in run.answers)) for run in runs.values()]}
+    yield report(runs, "F1", exact(runs) | answered | endings(runs))
 
 
 def claims(model, items=42):
@@ -88,6 +80,7 @@ def play(make, model, items=10):
 
 
 PARTS = {
+    "hotpotqa_3b": lambda _: hotpotqa(wb.LocalModel(LARGER, memory_gb=3)),
     "hotpotqa": hotpotqa,
     "claims": claims,
     "household": partial(play, agents.household),
