@@ -1,13 +1,14 @@
 """STaR (Zelikman et al. 2022): a model learns from those of its own chains that reach the right answer.
 
 Departures from the paper: a record leaves out the demonstrations, which makes training several times
-cheaper, and a rationalised chain that speaks of its hint is dropped.
+cheaper. A rationalised chain is dropped if it speaks of its hint, or if its sums do not lead to its answer.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 
 import pandas as pd
 
@@ -18,11 +19,13 @@ from workbench.errors import SetupError
 from workbench.evaluation import evaluate, metrics
 from workbench.evaluation.trials import checked_rows, score_of
 from workbench.fields import fill
-from workbench.items import Item, Row, as_item, cell_text, fingerprint, require_columns, rows_of
+from workbench.items import Item, Row, as_item, cell_text, require_columns, rows_of
 from workbench.prompts import continued
 from workbench.reasoning._cot import Reasoner
 from workbench.reasoning._self_consistency import Verifier, groups, self_consistency, spelt
 from workbench.solvers.base import Answer
+from workbench.training._working import leads_to
+from workbench.training.core.holding_out import hold_out
 from workbench.training.core.records import Record
 from workbench.training.core.rounds import (
     KEPT,
@@ -38,6 +41,7 @@ from workbench.training.core.trainer import fine_tune
 
 HINT = "(Hint: the answer is {target}.)"
 RATIONALISED = f"{KEPT} after a hint"
+UNSOUND = "with sums that miss the hint"
 GROWTH = 1.2
 ADVICE = "A model must solve some to start. Use easier questions, better demonstrations or a larger model."
 
@@ -60,8 +64,9 @@ def star(
 
     A failure is tried again with `hint` after its question, unless that is None. With `votes`, the majority
     of that many samples stands in for the target. A chain must also pass `verifier(answer, item)`, if given.
-    With `validation`, the rounds end once its score stops rising. `steps` is the first round's number of
-    training steps, which then grows by a fifth each round.
+    The rounds end once the score on the `validation` rows stops rising, and the result is the best of them,
+    which may be the untrained model. Without those rows, a fifth of the examples is held out. `steps` is the
+    first round's number of training steps, which then grows by a fifth each round.
     """
     if not isinstance(chain, Reasoner):
         raise SetupError(f"{chain!r:.60} writes no chains. Pass reasoning.chain_of_thought(model, demos).")
@@ -69,7 +74,9 @@ def star(
     for name, count, least in (("rounds", rounds, 1), ("votes", votes, 2), ("steps", steps, 1)):
         if count is not None or name == "rounds":
             check_count(name, count, least)
-    rows, judge = _checked(chain, examples, metric, hint, votes, validation)
+    rows, judge = _checked(chain, examples, metric, hint, votes)
+    given = None if validation is None else checked_rows(validation, "validation rows", metric)[0]
+    rows, held = hold_out(rows, given)
 
     def attempt(solver: Reasoner, row: Row) -> Row:
         if votes:
@@ -80,13 +87,15 @@ def star(
         return _rationalised(solver, row, judge, verifier, hint) or tried
 
     def levels_off() -> bool:
-        if validation is None:
-            return False
-        score = evaluate(learned.rounds[-1].solver, validation, judge, progress=progress).whole().score
+        score = (
+            evaluate(learned.rounds[-1].solver, pd.DataFrame(held), judge, progress=progress).whole().score
+        )
         learned.rounds[-1] = replace(learned.rounds[-1], score=score)
         return any(score <= (before.score or 0.0) for before in learned.rounds[:-1])
 
     with learning(chain, progress) as learned:
+        if votes and given is None:
+            held = _labelled_by_vote(chain, held, votes, progress)
         levels_off()
         for number in range(rounds):
             tried = each(partial(attempt, replace(chain, model=learned.rounds[-1].model)), rows, progress)
@@ -100,7 +109,7 @@ def star(
                 learned, trainer, records, chain, **{"steps": round(steps * GROWTH**number)} if steps else {}
             )
             if levels_off():
-                learned.stopped = f"Validation did not rise in round {number + 1}."
+                learned.stopped = f"The held-out score did not rise in round {number + 1}."
                 break
     return learned
 
@@ -111,7 +120,6 @@ def _checked(
     metric: str | metrics.Metric,
     hint: str | None,
     votes: int | None,
-    validation: pd.DataFrame | None,
 ) -> tuple[list[Row], metrics.Metric]:
     require_columns(examples, "examples", "input")
     if votes:
@@ -130,10 +138,6 @@ def _checked(
                 f"Write one like {HINT!r}, or pass hint=None."
             )
         fill(hint or "", rows[0])
-    if validation is not None:
-        held = {fingerprint(row["input"]) for row in checked_rows(validation, "validation rows", metric)[0]}
-        if shared := sum(fingerprint(row["input"]) in held for row in rows):
-            raise SetupError(f"{shared:,} of the examples are also validation rows. Keep the two apart.")
     return rows, judge
 
 
@@ -164,7 +168,24 @@ def _rationalised(
     tried = _described(row, answer, outcome(answer, row, metric), verifier)
     chain = tried["rationale"].casefold()
     told = fill(hint, row).strip("(). ").casefold() in chain or re.search(r"\bhint", chain)
-    return tried | {"outcome": RATIONALISED} if tried["outcome"] == KEPT and not told else None
+    if tried["outcome"] != KEPT or told:
+        return None
+    if isinstance(answer.value, Real) and not leads_to(float(answer.value), chain, _asked(solver, row)):
+        return tried | {"outcome": UNSOUND}
+    return tried | {"outcome": RATIONALISED}
+
+
+def _asked(solver: Reasoner, row: Row) -> str:
+    return " ".join(cell_text(row.get(field)) for field in solver.prompt.fields)
+
+
+def _labelled_by_vote(solver: Reasoner, rows: list[Row], votes: int, progress: bool | Progress) -> list[Row]:
+    """Held-out rows with the untrained model's commonest answers for targets, since votes take no others."""
+    answers = zip(rows, each(self_consistency(solver, votes), rows, progress), strict=True)
+    labelled = [row | {"target": spelt(answer)} for row, answer in answers if answer.status == "ok"]
+    if not labelled:
+        raise SetupError(f"The model answered none of the {len(rows):,} held-out examples. {ADVICE}")
+    return labelled
 
 
 def _voted(solver: Reasoner, row: Row, metric: metrics.Metric, votes: int, verifier: Verifier | None) -> Row:

@@ -40,7 +40,7 @@ def check_trainer(trainer: Trainer, model: Model) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Round:
-    """`solver` uses the model that was trained on `records`. `score` is on validation rows, if any."""
+    """`solver` uses the model that was trained on `records`. `score` is on held-out rows, if any."""
 
     solver: Prompted
     records: tuple[Record, ...] = ()
@@ -58,7 +58,7 @@ class Round:
 class Learned:
     """`rounds[0]` is the untrained model, and each later one a training. `stopped` says why they ended early.
 
-    `solver`, `model` and `records` are those of the last round or, with validation, of the best.
+    `solver`, `model` and `records` are those of the last round or, where rows were held out, of the best.
     """
 
     rounds: list[Round]
@@ -107,6 +107,8 @@ class Learned:
     def summary(self) -> str:
         at = self.rounds.index(self._best)
         said = f"The model of round {at}, trained on {len(self.records):,} records." if at else "Untrained."
+        if not at and len(self.rounds) > 1:
+            said = "Untrained, since no round beat that on the held-out rows."
         return " ".join(filter(None, [said, self.stopped]))
 
     def __repr__(self) -> str:
