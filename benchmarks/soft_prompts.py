@@ -1,22 +1,24 @@
 """Prompts trained by gradient, against zero-shot and few-shot, for docs/results.md:
 
-python -m benchmarks.soft_prompts [trec] [sst2]
+python -m benchmarks.soft_prompts [trec] [sst2] [autoprompt]
 
 Replies and trainings are kept, so a second start resumes. No method sees a test item, and each has its
 default learning rate. WORKBENCH_MODEL names another model, and WORKBENCH_SMALL=1 runs it at a toy size.
 """
 
 import sys
+from functools import partial
 
 import workbench as wb
-from benchmarks.running import main, run_all, scores
+from benchmarks.running import against, main, report, run_all, scores
 from benchmarks.tables import table
 from benchmarks.tasks import ITEMS, SEEDS, TASKS
 from benchmarks.workloads import TINY
 from workbench import selection, training
 
-STEPS, SWAPS = wb.lessons.size(80, small=1), wb.lessons.size(12, small=1)
+STEPS, SWAPS = wb.lessons.size(80, small=1), wb.lessons.size(15, small=1)
 BATCH, SHOTS = wb.lessons.size(8, small=2), 4
+START = "given for the above text"
 SOFT = {
     "Prompt tuning": training.prompt_tuning,
     "P-tuning": training.p_tuning,
@@ -26,13 +28,6 @@ SOFT = {
 
 def trained(model, task, prompt, labels):
     """Each method's name, solver and training. All start from the zero-shot prompt."""
-    question, answer = task.template.rsplit(":", 1)
-    template = prompt.edit(template=f"{question} {{triggers}}:{answer}")
-    found = training.autoprompt(
-        model, task.train, template, start="of it", steps=SWAPS, batch_size=BATCH, progress=False
-    )
-    print(found, file=sys.stderr, flush=True)
-    yield "AutoPrompt", found.solver, found.training
     bare, start = prompt.edit(instruction=""), prompt.instruction + "\n\n"
     records = training.records_from(task.train, bare)
     for name, method in SOFT.items():
@@ -41,6 +36,24 @@ def trained(model, task, prompt, labels):
         )
         print(tuned.training, file=sys.stderr, flush=True)
         yield name, wb.classify(tuned, bare, labels), tuned.training
+
+
+def autoprompt(task=TASKS["trec"]):
+    """Five triggers, which start as plain words. That is not the zero-shot prompt, so both are shown."""
+    model, test = wb.default_model(TINY), task.test.head(wb.lessons.size(ITEMS, small=4))
+    prompt, labels = task.solver().prompt, task.solver().labels
+    question, answer = task.template.rsplit(":", 1)
+    template = prompt.edit(template=f"{question} {{triggers}}:{answer}")
+    found = training.autoprompt(model, task.train, template, start=START, steps=SWAPS, progress=False)
+    solvers = {
+        "Zero-shot": wb.classify(model, prompt, labels),
+        "Start": found.start,
+        "AutoPrompt": found.solver,
+    }
+    runs = run_all(solvers.items(), test, "label", workers=32)
+    yield report(runs, "Accuracy, %")
+    yield against(runs, "Start", "Accuracy, %")
+    yield f"{found!r} {found.training.summary}"
 
 
 def compare(task):
@@ -76,4 +89,5 @@ def compare(task):
 
 
 if __name__ == "__main__":
-    main(__doc__, {name: lambda name=name: compare(TASKS[name]) for name in ("trec", "sst2")})
+    soft = {name: partial(compare, TASKS[name]) for name in ("trec", "sst2")}
+    main(__doc__, soft | {"autoprompt": autoprompt})

@@ -1,15 +1,22 @@
 """AutoPrompt (Shin et al. 2020).
 
 Search for a few trigger words that all items share. The gradient at one trigger's embedding shortlists
-its replacements, and real forward passes choose among them. The paper fills in a mask; here the label
-comes last. Triggers are whole words, so the prompt is plain text that any model can read.
+its replacements, and real forward passes choose among them. Held-out rows then choose among the steps.
+
+Departures from the paper: the label comes last, where it fills in a mask. Triggers are whole words, so the
+prompt is plain text that any model can read. The loss is among the labels, as a classifier's choice is: over
+the whole vocabulary, a trigger can lower it by making every label likelier, the wrong ones too.
 """
 
+import functools
+import math
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import cycle, islice
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,9 +35,10 @@ from workbench.prompts import Prompt
 from workbench.solvers import Answer, classify
 from workbench.solvers.base import checked_prompt
 from workbench.solvers.classify import Classifier
+from workbench.training.core.holding_out import hold_out
 from workbench.training.core.progress import Training, telling
 from workbench.training.core.records import Record
-from workbench.training.core.trained import TrainedModel
+from workbench.training.core.trained import TrainedModel, base_of
 from workbench.training.core.trainer import MAX_STEPS, require_gradients
 
 if TYPE_CHECKING:
@@ -73,19 +81,32 @@ class ByWords:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Triggers:
-    """`prompt` has the `words` in place, and `solver` classifies with it. `history` has a row a step."""
+    """`prompt` has the `words` in place, and `solver` classifies with it. `history` has a row a step.
+
+    They are the words of `step`, which did best on the held-out rows. Step 0 is the `start`, another solver.
+    """
 
     words: tuple[str, ...]
     prompt: Prompt
     solver: Classifier | ByWords
     history: pd.DataFrame
     training: Training
+    step: int
+    start: Classifier | ByWords
+
+    @property
+    def summary(self) -> str:
+        if not self.step:
+            return "No step beat the start on the held-out rows. Try more steps, or a larger batch."
+        first, best = self.history["held-out accuracy"].iloc[[0, self.step]]
+        return f"Step {self.step} gets {best:.0%} of the held-out rows right, and the start {first:.0%}."
 
     def __repr__(self) -> str:
-        return f"Triggers({' '.join(self.words)!r}: {self.training.summary})"
+        return f"Triggers({' '.join(self.words)!r}: {self.summary})"
 
     def _repr_html_(self) -> str:
-        return _html.card(_html.block(self.prompt.template), _html.quiet(self.training.summary))
+        shown = _html.line(self.summary), _html.block(self.prompt.template)
+        return _html.card(*shown, _html.quiet(self.training.summary))
 
 
 def autoprompt(
@@ -93,19 +114,22 @@ def autoprompt(
     examples: pd.DataFrame,
     prompt: Prompt | str = "{input} {triggers} {target}",
     *,
-    start: str = "the the the",
+    start: str = "the the the the the",
     tokens: int | None = None,
     label_words: Mapping[str, Sequence[str]] | None = None,
+    validation: pd.DataFrame | None = None,
     steps: int = 20,
     candidates: int = 10,
-    batch_size: int = 16,
+    batch_size: int = 32,
     seed: int = 0,
     progress: bool | Progress = True,
 ) -> Triggers:
     """The template has `{triggers}`, which begin as the words of `start`, repeated or cut to `tokens`.
 
     The targets are the labels, and `label_words` may give some of them other words to be read from.
-    Each step is cached, so a search that was stopped resumes.
+    A step tries `candidates` words in one place, on `batch_size` rows.
+    The result has the triggers that get most `validation` rows right, which may be the start. Without those
+    rows, a fifth of the examples is held out. Each step is cached, so a search that was stopped resumes.
     """
     require_gradients(model)
     if not isinstance(model, LocalModel) or isinstance(model, TrainedModel):
@@ -120,26 +144,36 @@ def autoprompt(
     count = check_count("tokens", len(start.split()) if tokens is None else tokens, 1, MAX_TRIGGERS)
     steps, seed = check_count("steps", steps, 0, MAX_STEPS), check_count("seed", seed, 0, 2**32 - 1)
     candidates = check_count("candidates", candidates, 1, 1000)
-    require_columns(examples, "examples", "input", "target")
-    rows = [
-        row | {"target": label} for row in rows_of(examples) if (label := cell_text(row["target"]).strip())
-    ]
-    said = _label_words([row["target"] for row in rows], label_words or {})
+    rows, held = hold_out(
+        _labelled(examples, "examples"),
+        None if validation is None else _labelled(validation, "validation rows"),
+    )
+    said = _label_words([row["target"] for row in rows + held], label_words or {})
     classifier = classify(model, layout, [word for own in said.values() for word in own], method="scores")
     size = min(check_count("batch_size", batch_size, 1, 10_000), len(rows))
 
-    search, words = Search(model, layout, said, candidates), list(islice(cycle(start.split()), count))
-    random, history = np.random.default_rng(seed), []
+    def solver(words: Sequence[str]) -> Classifier | ByWords:
+        filled = replace(classifier, prompt=with_triggers(layout, words))
+        return ByWords(filled, said) if label_words else filled
+
+    @functools.cache
+    def accuracy(*words: str) -> float:
+        answers = scope.together(solver(words), held)
+        return fmean(answer.value == row["target"] for answer, row in zip(answers, held, strict=True))
+
+    search, words = Search(classifier, said, candidates), list(islice(cycle(start.split()), count))
+    random = np.random.default_rng(seed)
     key = cache.key_of(model._identity, repr((layout, said, words, rows)), steps, candidates, size, seed)
     state = Training("AutoPrompt", steps, parameters=count, stored=count, key=key)
     with telling(progress, steps) as tell:
         tell(state)
+        history = [(0, " ".join(words), math.nan, math.nan, accuracy(*words))]
         for step in range(steps):
             scope.current().check()
             batch = [rows[at] for at in random.choice(len(rows), size, replace=False)]
             made = search.remembered(words, step % count, batch)
             words = made["words"]
-            history.append((step + 1, " ".join(words), made["before"], made["after"]))
+            history.append((step + 1, " ".join(words), made["before"], made["after"], accuracy(*words)))
             state = replace(
                 state,
                 losses=(*state.losses, made["before"]),
@@ -147,9 +181,22 @@ def autoprompt(
                 seconds=state.seconds + made["seconds"],
             )
             tell(state)
-    found = replace(classifier, prompt=with_triggers(layout, words))
-    table = pd.DataFrame(history, columns=["step", "triggers", "loss before", "loss after"])
-    return Triggers(tuple(words), found.prompt, ByWords(found, said) if label_words else found, table, state)
+    table = pd.DataFrame(
+        history, columns=["step", "triggers", "loss before", "loss after", "held-out accuracy"]
+    )
+    best = int(table["held-out accuracy"].argmax())  # the earliest wins a tie
+    first, found = history[0][1].split(), history[best][1].split()
+    return Triggers(
+        tuple(found), with_triggers(layout, found), solver(found), table, state, best, solver(first)
+    )
+
+
+def _labelled(table: pd.DataFrame, name: str) -> list[Row]:
+    require_columns(table, name, "input", "target")
+    rows = [row | {"target": label} for row in rows_of(table) if (label := cell_text(row["target"]).strip())]
+    if not rows:
+        raise SetupError(f"None of the {name} has a target. Check the filter or file that made them.")
+    return rows
 
 
 def _label_words(targets: list[str], given: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
@@ -168,13 +215,22 @@ def _label_words(targets: list[str], given: Mapping[str, Sequence[str]]) -> dict
 
 @dataclass(eq=False)
 class Search:
-    model: LocalModel
-    prompt: Prompt
+    """`classifier` chooses among all the words that are `said` for labels. Its prompt still has the field."""
+
+    classifier: Classifier
     said: dict[str, tuple[str, ...]]
     candidates: int
 
+    @property
+    def model(self) -> LocalModel:
+        return base_of(self.classifier.model)
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.classifier.prompt
+
     def remembered(self, words: list[str], place: int, batch: list[Row]) -> dict[str, Any]:
-        texts = [(self._text(words, row), self._endings(row)) for row in batch]
+        texts = [(self._text(words, row), row["target"]) for row in batch]
         question = ["autoprompt", repr(self.prompt), texts, words, place, self.said, self.candidates]
         return self.model._remember(question, partial(self.step, words, place, batch))[0]
 
@@ -182,12 +238,12 @@ class Search:
         """Try to replace the trigger at `place`. The present one wins a tie."""
         network, started = self.network, time.perf_counter()
         with scope.trace() as log:
-            logprobs = self._logprobs(words, batch)
-            gradient, tokens = self._gradient(words, place, batch, logprobs)
+            probs = self._probs(words, batch)
+            gradient, tokens = self._gradient(words, place, batch, probs)
             ranked = np.argsort(-swap_scores(gradient, network.embeddings), kind="stable")
             shortlist = islice(self._allowed(ranked, words[place]), self.candidates)
             tries = [words, *([*words[:place], word, *words[place + 1 :]] for word in shortlist)]
-            losses = [_loss(logprobs), *(_loss(self._logprobs(each, batch)) for each in tries[1:])]
+            losses = [_loss(probs), *(_loss(self._probs(each, batch)) for each in tries[1:])]
         return {
             "words": tries[losses.index(min(losses))],
             "before": losses[0],
@@ -208,28 +264,29 @@ class Search:
     def _text(self, words: Sequence[str], row: Row) -> str:
         return str(with_triggers(self.prompt, words).render(row))
 
-    def _endings(self, row: Row) -> list[str]:
-        return [self.prompt.gap + word for word in self.said[row["target"]]]
+    def _probs(self, words: Sequence[str], batch: list[Row]) -> list[NDArray[Any]]:
+        """Of each word of each row's own label, among the words of all labels."""
+        solver = replace(self.classifier, prompt=with_triggers(self.prompt, words))
 
-    def _logprobs(self, words: Sequence[str], batch: list[Row]) -> list[list[float]]:
-        """Of each word of each row's own label."""
+        def own(row: Row) -> NDArray[Any]:
+            probs = solver(row).probs or {}
+            return np.maximum([probs[word] for word in self.said[row["target"]]], sys.float_info.min)
 
-        def score(row: Row) -> list[float]:
-            return [each.logprob for each in self.model.score(self._text(words, row), self._endings(row))]
-
-        return scope.together(score, batch)
+        return scope.together(own, batch)
 
     def _gradient(
-        self, words: list[str], place: int, batch: list[Row], logprobs: list[list[float]]
+        self, words: list[str], place: int, batch: list[Row], probs: list[NDArray[Any]]
     ) -> tuple[NDArray[Any], int]:
         """A label's words each add their own gradient, weighted by their share of its probability."""
         records, characters, weights = list[Record](), list[int](), list[float]()
-        for row, own in zip(batch, logprobs, strict=True):
+        gap = self.prompt.gap
+        for row, own in zip(batch, probs, strict=True):
             marked = [self._text([*words[:place], words[place] + mark], row) for mark in "ab"]
-            records += [Record(self._text(words, row), ending) for ending in self._endings(row)]
+            records += [Record(self._text(words, row), gap + word) for word in self.said[row["target"]]]
             after = next(at for at, (a, b) in enumerate(zip(*marked, strict=True)) if a != b)
             characters += [after - 1] * len(own)
-            weights += np.exp(own - np.logaddexp.reduce(own)).tolist()
+            weights += (own / own.sum()).tolist()
+        self.network.compete_with([replace(records[0], target=gap + word) for word in self.classifier.labels])
         return self.network.gradient_at(records, characters, weights)
 
     def _allowed(self, ranked: NDArray[Any], present: str) -> Iterator[str]:
@@ -252,5 +309,5 @@ class Search:
                 yield word
 
 
-def _loss(logprobs: list[list[float]]) -> float:
-    return -float(np.mean([np.logaddexp.reduce(own) for own in logprobs]))
+def _loss(probs: list[NDArray[Any]]) -> float:
+    return -fmean(math.log(own.sum()) for own in probs)

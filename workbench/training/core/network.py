@@ -126,6 +126,11 @@ class Network:
             )
         self._rivals = torch.tensor(firsts, device=self.device)
 
+    def compete_with(self, rivals: Sequence[Record]) -> None:
+        """Likewise, with the first tokens of these records' targets as the rivals."""
+        encoded = (encode(self.base, record) for record in rivals)
+        self._rivals = torch.tensor([one.ids[one.learnt[0]] for one in encoded], device=self.device)
+
     def backward(self, batch: Sequence[Encoded], weights: Sequence[float]) -> float:
         """Add the gradient of the records' summed losses, each times its weight, and give that sum."""
         total = 0.0
