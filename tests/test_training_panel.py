@@ -51,6 +51,17 @@ def test_each_training_of_the_work_gets_a_curve(folder):
     assert "wb-stale" in panel.plot._dom_classes
 
 
+def test_the_model_to_keep_is_the_one_that_was_trained_last(folder, tmp_path):
+    model = wb.LocalModel(folder)
+    panel = widgets.TrainingPanel(lambda steps: training.fine_tune(model, RECORDS, steps=steps).name, steps=1)
+    with pytest.raises(wb.SetupError, match="Press Train"):
+        panel.model.save(tmp_path / "kept")
+    for steps in (1, 2, 1):  # the last is remembered, and not trained again
+        panel.knobs["steps"].value = steps
+        train(panel)
+        assert training.load(panel.model.save(tmp_path / "kept")).training.steps == steps
+
+
 def test_stop_keeps_the_curve_and_train_goes_on(folder):
     reached, release, seen = threading.Event(), threading.Event(), []
 

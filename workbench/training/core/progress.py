@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench import _html
 from workbench._progress import Progress, reporting
@@ -60,16 +60,26 @@ class Training:
 Watcher = Callable[[Training], None]
 
 _watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("workbench_training_watchers", default=())
+_keepers: ContextVar[tuple[Callable[[Any], None], ...]] = ContextVar("workbench_training_keepers", default=())
 
 
 @contextmanager
-def watching(watcher: Watcher) -> Iterator[None]:
-    """Give `watcher` the state of each training inside the block, at its start and after every step."""
-    token = _watchers.set((*_watchers.get(), watcher))
+def watching(watcher: Watcher, finished: Callable[[Any], None] = lambda model: None) -> Iterator[None]:
+    """Give `watcher` the state of each training inside the block, at its start and after every step.
+
+    `finished` gets each model that is trained.
+    """
+    watchers, keepers = _watchers.set((*_watchers.get(), watcher)), _keepers.set((*_keepers.get(), finished))
     try:
         yield
     finally:
-        _watchers.reset(token)
+        _watchers.reset(watchers)
+        _keepers.reset(keepers)
+
+
+def hand_over(model: object) -> None:
+    for keeper in _keepers.get():
+        keeper(model)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from workbench.errors import SetupError
 from workbench.models import Model, cache, scope
 from workbench.models.local.files import importing
 from workbench.training.core import adapters
-from workbench.training.core.progress import Training, telling
+from workbench.training.core.progress import Training, hand_over, telling
 from workbench.training.core.records import Record, checked
 from workbench.training.core.trained import TrainedModel, base_of
 
@@ -117,7 +117,8 @@ def train(
             adapter, done = adapters.read(folder)
             if done.key == key:
                 tell(done)
-                return TrainedModel(base, adapter, done)
+                hand_over(trained := TrainedModel(base, adapter, done))
+                return trained
         with importing():
             from workbench.training.core.descent import CHECKPOINT, descend
             from workbench.training.core.network import Network
@@ -128,7 +129,7 @@ def train(
         method.adapt(network)
         begun = Training(method.name, steps, key=key)
         done = descend(network, begun, float(learning_rate), size, folder / CHECKPOINT, tell)
-    trained = TrainedModel(base, *network.result(done))
+    hand_over(trained := TrainedModel(base, *network.result(done)))
     try:
         if base.cache:
             trained.save(folder)

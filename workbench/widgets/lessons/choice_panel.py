@@ -16,6 +16,7 @@ from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, asset, column, div, field, row, say, show, styled
 
 MOST_RESULTS = 20
+NO_CHOICE = "No call gave more than one result, so there was nothing to choose. Try a broader question."
 
 
 class ChoicePanel(Panel):
@@ -31,7 +32,7 @@ class ChoicePanel(Panel):
         rows = items_of(questions)
         self._solver = replace(solver, tools=tuple(with_choice(one, self._offer) for one in solver.tools))
         self._choice: Future[int | str | None] = Future()
-        self._asked_again = False
+        self._asked_again = self._chose = False
         self.answer: wb.Answer | None = None
         self.offered: Sequence[str] = ()
         self.outcome = Outcome(
@@ -78,7 +79,7 @@ class ChoicePanel(Panel):
         for at, (line, text) in enumerate(zip(self._rows, self._texts, strict=True)):
             text.value = say("words", results[at]) if at < len(results) else ""
             show(line, at < len(results))
-        self._choice, self.query.value = Future(), ""
+        self._choice, self._chose = Future(), True
         self.offered = results or ("",)
         show(self._offers, True)
         show(self.outcome, False)
@@ -89,16 +90,19 @@ class ChoicePanel(Panel):
             show(self._offers, False)
             show(self.outcome, True)
         self._asked_again = isinstance(choice, str)
+        if self._asked_again:
+            self.query.value = ""
         return choice
 
     def _prepare(self) -> Job:
-        item, draw, self._asked_again = self.item.item, self.outcome.drawer(), False
+        item, draw = self.item.item, self.outcome.drawer()
+        self._asked_again = self._chose = False
         if not cell_text(item.get("input")).strip():
             raise wb.SetupError("The question is empty. Type one.")
 
         def job() -> None:
             self.answer = self._solver(item)
-            draw(_outcome(self.answer))
+            draw(_outcome(self.answer) + ("" if self._chose else say("quiet", NO_CHOICE)))
 
         return job
 

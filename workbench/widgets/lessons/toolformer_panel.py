@@ -26,6 +26,12 @@ MOST = 20
 """Positions, and samples at each."""
 HINT = "Press Annotate, and each call that the model proposes appears here, in its place."
 
+REASONS = {
+    "looking ahead": "the call uses a word or number that the text gives only later.",
+    "unclosed": "the model never finished writing the call.",
+    "beaten by another": "a call at the same place gains more.",
+}
+
 
 class ToolformerPanel(Panel):
     """`texts` is a text, a list or a column. `tools` are built-in ones or annotators, as for `toolformer`.
@@ -139,6 +145,7 @@ def _view(text: str, candidates: Sequence[Candidate], threshold: float) -> str:
         ]
         for one in ordered
     ]
+    verdicts = {line[-1] for line in cells}
     training = say("text", augmented(text, chosen).target.strip()) if chosen else say("quiet", "None.")
     return "".join(
         [
@@ -148,6 +155,11 @@ def _view(text: str, candidates: Sequence[Candidate], threshold: float) -> str:
             ),
             div("annotated", *pieces, _html.text(text[done:])),
             div("gains", _html.table(header, cells)),
+            *(
+                say("quiet", f"{name.capitalize()}: {why}")
+                for name, why in REASONS.items()
+                if name in verdicts
+            ),
             div("", say("label", "Text to train on"), training),
         ]
     )

@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets as w
 
 import workbench as wb
-from workbench.training import Training, watching
+from workbench.training import TrainedModel, Training, watching
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, column, div, field, row, say, show, styled
@@ -24,7 +24,8 @@ class TrainingPanel(Panel):
     """Train calls `work(**knobs)` on a thread, and plots each training that it starts.
 
     Each knob gets a control: a list becomes a menu, and a number, a text or a flag is the first value.
-    `result` is what `work` last returned, and `trainings` are those on show.
+    `result` is what `work` last returned, and `trainings` are those on show. `model` is the last model
+    that it trained, so `panel.model.save(folder)` keeps that.
     """
 
     def __init__(self, work: Callable[..., Any], /, **knobs: Any) -> None:
@@ -37,6 +38,7 @@ class TrainingPanel(Panel):
         self._work = work
         self.result: Any = None
         self.trainings: list[Training] = []
+        self._model: TrainedModel | None = None
         self.knobs = {name: _control(name, value) for name, value in knobs.items()}
         self.runner = JobRunner("Train", self._prepare)
         self.plot, self.outcome = Outcome("Press Train. Stop keeps the steps made so far."), Outcome()
@@ -48,13 +50,23 @@ class TrainingPanel(Panel):
             column(row(*self.knobs.values(), classes="top"), self.runner, classes="section setup")
             if knobs
             else column(self.runner, classes="section setup"),
-            column(self.curves, self.plot, classes="section"),
             self._ending,
+            column(self.curves, self.plot, classes="section"),
         )
         self.watch(self._outdate, *self.knobs.values())
 
     def __repr__(self) -> str:
         return "TrainingPanel(): run this cell in JupyterLab to train, with a live plot of the loss"
+
+    @property
+    def model(self) -> TrainedModel:
+        """The last model that Train finished."""
+        if self._model is None:
+            raise wb.SetupError("The panel has finished no model yet. Press Train, and let it end.")
+        return self._model
+
+    def _keep(self, model: TrainedModel) -> None:
+        self._model = model
 
     def _outdate(self) -> None:
         self.plot.outdate()
@@ -83,7 +95,7 @@ class TrainingPanel(Panel):
 
         def job() -> None:
             try:
-                with watching(watch):
+                with watching(watch, self._keep):
                     self._show(self._work(**values))
             finally:
                 if states:
