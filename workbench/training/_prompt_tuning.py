@@ -28,7 +28,10 @@ def prompt_tuning(
     learning_rate: float = 0.02,
     **options: Any,
 ) -> TrainedModel:
-    """The vectors begin as the embeddings of `start`. The other options are those of `fine_tune`."""
+    """The vectors begin as the embeddings of `start`, repeated or cut to `tokens` if that is given.
+
+    The other options are those of `fine_tune`.
+    """
 
     def adapt(network: "Network", ids: "Tensor") -> None:
         embeddings = network.stock.get_input_embeddings()(ids)

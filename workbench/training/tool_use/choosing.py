@@ -60,6 +60,7 @@ def with_choice(tool: Callable[..., Any], choose: Chooser = ask) -> Tool:
     """`tool`, with a person between it and the model. Each line that it gives is one result.
 
     So `tools.search(retriever, k=3)` offers three passages, and the model reads only the one that is chosen.
+    `choose(call, results)` returns a position from 0, another input to try, or None if none fits.
     """
     [made] = as_tools([tool])
     if not callable(choose):
