@@ -99,8 +99,24 @@ def extend(path, home):
     return count
 
 
+def respelt(text):
+    """`text`, with each anchor in the manual spelt as its heading is. JupyterLab finds it in no other way."""
+
+    def slug(words):
+        return re.sub(r"[^\w-]", "", words).lower()
+
+    def spelt(link):
+        titles = re.findall(r"(?m)^#+ ([\w ,:-]+)$", (FOLDER / link[1]).read_text(encoding="utf-8"))
+        anchors = (title.replace(" ", "-") for title in titles)
+        return f"]({link[1]}#{next((each for each in anchors if slug(each) == slug(link[2])), link[2])})"
+
+    return re.sub(r"\]\((\.\./docs/\w+\.md)#([^)]+)\)", spelt, text)
+
+
 def tidy(notebook):
-    """Drop progress bars, and references to widgets whose state is not saved."""
+    """Mend anchors, and drop progress bars and references to widgets whose state is not saved."""
+    for cell in notebook.cells:
+        cell.source = respelt(cell.source)
     cells = (cell for cell in notebook.cells if cell.cell_type == "code")
     for count, cell in enumerate(cells, 1):
         cell.execution_count = count

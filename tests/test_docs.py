@@ -115,7 +115,8 @@ def test_the_readme_runs_on_its_real_model(tmp_path, monkeypatch):
 @cache
 def anchors(page):
     titles = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+    on_github = {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+    return on_github | {title.replace(" ", "-") for title in titles}  # and in JupyterLab
 
 
 @pytest.mark.parametrize(
@@ -123,7 +124,7 @@ def anchors(page):
 )
 def test_links_lead_somewhere(page):
     links = re.findall(
-        r"\]\(([\w./-]+\.(?:md|ipynb|png|py))?(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")
+        r"\]\(([\w./-]+\.(?:md|ipynb|png|py))?(?:#([\w,:-]+))?\)", page.read_text(encoding="utf-8")
     )
     targets = [(page.parent / (name or page.name), anchor) for name, anchor in links]
     assert not [(path, a) for path, a in targets if not path.exists() or (a and a not in anchors(path))]
