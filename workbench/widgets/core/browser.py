@@ -133,6 +133,16 @@ class Secret(Control):
         return typed
 
 
+class Usher(Control):
+    """Unseen. It brings a click's result or error into view, and sends a half-typed text before a reload.
+
+    A result is an `Outcome`, a verdict, a reply, a table or a plot. A button styled `once` takes a double
+    click as one.
+    """
+
+    _esm = script("usher.js")
+
+
 class Download(Control):
     """Hands a file to the browser, which works when the kernel is on another machine too."""
 

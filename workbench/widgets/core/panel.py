@@ -7,6 +7,7 @@ from weakref import WeakSet
 import ipywidgets as w
 
 from workbench import _html
+from workbench.widgets.core.browser import Usher
 from workbench.widgets.core.jobs import JobRunner, Latest
 from workbench.widgets.core.parts import Part, asset, show
 from workbench.widgets.core.wording import Worded, on_screen
@@ -23,6 +24,8 @@ class Panel(Part):
     def __init__(self) -> None:
         super().__init__("panel view")
         self.add_class("mathjax_ignore")
+        self._usher = Usher()
+        show(self._usher, False)
         self._cell, self._execution = _origin()
         for other in list(_panels):
             if self._cell and other._cell == self._cell and other._execution != self._execution:
@@ -33,7 +36,7 @@ class Panel(Part):
         rules = "".join(asset(f"{name}.css") for name in ("panel", "lessons", "playground"))
         stylesheet = w.HTML(f"<style>{_html.stylesheet()}{rules}</style>")
         show(stylesheet, False)
-        self.children = (*sections, self.notice, stylesheet)
+        self.children = (*sections, self.notice, self._usher, stylesheet)
         for widget, _ in _inside(self):
             if isinstance(widget, Worded):
                 widget.reword = self._name_fields

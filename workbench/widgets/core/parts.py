@@ -77,6 +77,7 @@ class Notice(Worded, w.HTML):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__()
+        self.add_class("wb-notice")
         self.tell("")
 
     def tell(self, text: str, tone: str = "quiet", details: str = "") -> None:
@@ -113,6 +114,7 @@ class Outcome(w.HTML):  # type: ignore[misc]
     def __init__(self, hint: str = "") -> None:
         self._hint, self._edits = say("quiet", hint) if hint else "", 0
         super().__init__(self._hint)
+        self.add_class("wb-result")
 
     def outdate(self) -> None:
         self._edits += 1

@@ -45,8 +45,8 @@ class LabellingPanel(Panel):
         self._boxes = {"rationale": self.rationale} if rationale else {}
         self._boxes |= {} if names else {"target": self.answer}
         self._loaded: dict[str, str] = {}
-        self.buttons = {name: self.button(name, partial(self._label, name), "choice") for name in names}
-        self.save = self.button("Save and go on", self._submit, "primary")
+        self.buttons = {name: self.button(name, partial(self._label, name), "choice once") for name in names}
+        self.save = self.button("Save and go on", self._submit, "primary once")
         self.back = self.button("Back", lambda: self._go(self._position - 1))
         self.skip = self.button("Skip", lambda: self._go(self._position + 1))
         self.clear = self.button("Remove label", self._unlabel)
