@@ -13,7 +13,7 @@ TORCH := $(shell sed -n 's/^ *- pytorch=/torch==/p' environment.yml)
 .PHONY: lab test test-full recordings
 
 lab: $(READY)
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m jupyterlab $(LAB_ARGS) notebooks/00_playground.ipynb
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m workbench lessons notebooks -- $(LAB_ARGS)
 
 test: $(READY)
 	$(BIN)/ruff check .

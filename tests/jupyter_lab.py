@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -59,6 +60,10 @@ class Lab:
             nbformat.write(notebook, self.root / name)
         self.page.goto(f"{self._url}lab/tree/{name}?token={self._token}")
         self.page.wait_for_function(KERNEL_IDLE)
+
+    def visit(self):
+        """Go to the address that the server's own command opens."""
+        self.page.goto(f"{self._url}lab?token={self._token}")
 
     def command(self, name, **arguments):
         self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
@@ -117,13 +122,16 @@ def fill(within, label, text):
 
 
 @contextmanager
-def jupyter_lab(folder, width=1300, height=1500):
-    """A server and a browser whose settings and notebooks are all in `folder`."""
+def jupyter_lab(folder, width=1300, height=1500, launch=None):
+    """A server and a browser whose settings and notebooks are all in `folder`.
+
+    `launch` gives another command that starts JupyterLab, with its own root, from the options to pass on.
+    """
     with sync_playwright() as playwright:
         executable = shutil.which("chromium") or playwright.chromium.executable_path
         if not Path(executable).exists():
             pytest.skip("No browser. Put chromium on PATH, or run: .venv/bin/playwright install chromium")
-        with _server(Path(folder)) as (root, url, token):
+        with _server(Path(folder), launch) as (root, url, token):
             browser = playwright.chromium.launch(executable_path=executable, args=BROWSER_FLAGS)
             try:
                 page = browser.new_page(viewport={"width": width, "height": height})
@@ -141,7 +149,7 @@ def lab(tmp_path, home):
 
 
 @contextmanager
-def _server(folder):
+def _server(folder, launch=None):
     root, token, log = folder / "notebooks", secrets.token_hex(16), folder / "jupyter.log"
     root.mkdir(parents=True, exist_ok=True)
     places = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
@@ -151,20 +159,26 @@ def _server(folder):
         path = folder / f"jupyter_config_dir/lab/user-settings/{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
-    command = [
-        *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
         f"--IdentityProvider.token={token}",
-        f"--ServerApp.root_dir={root}",
         "--LabApp.expose_app_in_browser=True",
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
     ]
+    plain = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={root}", *options]
+    command = launch(options) if launch else plain
     with log.open("w") as output:
-        server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+        server = subprocess.Popen(
+            command, env=environment, stdout=output, stderr=output, process_group=0 if launch else None
+        )
     try:
         yield root, _address(server, folder / "jupyter_runtime_dir", log), token
     finally:
+        if launch:  # JupyterLab is then a child of that command
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGTERM)
         server.terminate()
         try:
             server.wait(30)

@@ -10,18 +10,19 @@ from workbench import paths
 from workbench.command import checking, fetching, main
 from workbench.datasets.benchmarks import downloads
 
-LESSONS = sorted(path.name for path in paths.lessons().glob("*.ipynb"))
+LESSONS = sorted(path.name for path in paths.lessons().glob("[0-9][0-9]_*.ipynb"))
 
 
 def test_lessons_are_copied_and_never_over_an_edit(tmp_path, capsys):
     folder = tmp_path / "my lessons"
     assert main(["lessons", str(folder), "--no-open"]) == 0
-    assert sorted(path.name for path in folder.iterdir()) == LESSONS and LESSONS
+    assert sorted(path.name for path in folder.iterdir()) == [*LESSONS, "start.md", "workbench-manual"]
+    fresh = (folder / LESSONS[1]).read_bytes()
     (folder / LESSONS[0]).write_text("mine")
     (folder / LESSONS[1]).unlink()
     main(["lessons", str(folder), "--no-open"])
     assert (folder / LESSONS[0]).read_text() == "mine"
-    assert (folder / LESSONS[1]).read_bytes() == (paths.lessons() / LESSONS[1]).read_bytes()
+    assert (folder / LESSONS[1]).read_bytes() == fresh
     assert f"Added 1 lesson to {folder}. Kept your own {LESSONS[0]}." in capsys.readouterr().out
 
 

@@ -28,6 +28,10 @@ def lessons() -> Path:
     return _shipped("notebooks")
 
 
+def manual() -> Path:
+    return _shipped("docs")
+
+
 def place_of(path: Path) -> str:
     """Equal for every spelling of one file's path, and safe to store, as it does not give the path away."""
     return hashlib.sha256(os.fsencode(os.path.normcase(path.expanduser().resolve()))).hexdigest()

@@ -1,19 +1,23 @@
 """The `workbench` command: get the lessons, fetch what they need, and check the machine."""
 
 import argparse
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from workbench.command import checking, copying, fetching
+from workbench import paths
+from workbench.command import checking, copying, fetching, opening
 from workbench.errors import SetupError
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("workbench", description="Prompt engineering in JupyterLab.")
     verbs = parser.add_subparsers(dest="verb", required=True)
-    lessons = verbs.add_parser("lessons", help="copy the lessons into a folder, and open JupyterLab there")
+    lessons = verbs.add_parser(
+        "lessons",
+        help="copy the lessons and the manual into a folder, and open JupyterLab there",
+        epilog="Options after -- go to JupyterLab, as in: workbench lessons -- --port 8900",
+    )
     lessons.add_argument("folder", nargs="?", type=Path, default="workbench-lessons")
     lessons.add_argument("--no-open", action="store_true", help="only copy")
     fetch = verbs.add_parser(
@@ -33,24 +37,22 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _lessons(folder: Path, opening: bool) -> int:
-    print(copying.copy_lessons(folder), flush=True)
-    if not opening:
-        return 0
-    first = min(folder.resolve().glob("[0-9][0-9]_*.ipynb"))
-    with subprocess.Popen([sys.executable, "-m", "jupyterlab", first.name], cwd=folder) as lab:
-        while True:
-            try:
-                return lab.wait()
-            except KeyboardInterrupt:  # JupyterLab gets it too, and asks whether to shut down
-                continue
+def _lessons(folder: Path, only_copy: bool, options: Sequence[str]) -> int:
+    root = place = folder.resolve()
+    if place == paths.lessons().resolve():  # as for `make lab`, where the manual is beside the lessons
+        root = place.parent
+    else:
+        print(copying.copy_lessons(folder), flush=True)
+    return 0 if only_copy else opening.open_lessons(root, place, options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = _parser().parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    ours = words.index("--") if "--" in words and words[0] == "lessons" else len(words)
+    given = _parser().parse_args(words[:ours])
     try:
         if given.verb == "lessons":
-            return _lessons(given.folder.expanduser(), not given.no_open)
+            return _lessons(given.folder.expanduser(), given.no_open, words[ours + 1 :])
         return fetching.fetch(given.names) if given.verb == "fetch" else checking.check()
     except (SetupError, OSError) as error:
         print(error, file=sys.stderr)
