@@ -56,10 +56,10 @@ def _factors(candidates: Sequence[Candidate], found: Sequence[Passage], weights:
             f"{one.factors[name]:.1f}</td>"
             for name, weight in weights.items()
         )
-        named = f"<td>{_html.text(one.answer)}</td><td>{found.index(one.passage) + 1}</td>"
-        return f"<tr>{named}{''.join(shaded)}<td><b>{one.score:.1f}</b></td></tr>"
+        named = f"<td>{_html.text(one.answer)}</td><td><b>{one.score:.1f}</b></td>"
+        return f"<tr>{named}<td>{found.index(one.passage) + 1}</td>{''.join(shaded)}</tr>"
 
-    titles = ["Answer", "Passage", *(f"{name}\n× {weight:.2g}" for name, weight in weights.items()), "Score"]
+    titles = ["Answer", "Score", "Passage", *(f"{name}\n× {weight:.2g}" for name, weight in weights.items())]
     head = "".join(f"<th>{_html.text(title)}</th>" for title in titles)
     shown = candidates[:MOST_CANDIDATES]
     caption = (
