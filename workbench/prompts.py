@@ -71,7 +71,7 @@ class Preview:
         return f"Preview({self.summary})"
 
     def _repr_html_(self) -> str:
-        return _html.card(_html.block(self.text, self.summary), *map(_html.line, self.notes))
+        return _html.card(_html.block(self.text, self.summary, "sent"), *map(_html.line, self.notes))
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,11 @@ function showMessage(message, button, view) {
   view.scroller.scrollBy(0, distance(button.parentElement, view));
 }
 
+// As many results as can be seen with `button` or, if none can, the nearest.
 function showResult(results, button, view) {
-  const [wanted] = results.map((each) => distance(each, view)).sort((a, b) => Math.abs(a) - Math.abs(b));
-  const near = within(wanted, button, view);
-  view.scroller.scrollBy(0, Math.abs(wanted - near) < ENOUGH / 2 ? near : wanted);
+  const distances = results.map((each) => distance(each, view)).sort((a, b) => Math.abs(a) - Math.abs(b));
+  const nearby = distances.filter((each) => Math.abs(each - within(each, button, view)) < ENOUGH / 2);
+  view.scroller.scrollBy(0, nearby.length ? within(Math.max(...nearby), button, view) : distances[0]);
 }
 
 function follow(button, panel) {
