@@ -27,7 +27,7 @@ def solver(alone, hinted=(), words="", demos=DEMOS, **options):
         question = text.rpartition("Question:")[2]
         n = int(re.search(r"\d+", question)[0])
         if question.endswith("the answer is"):
-            return f" {2 * n}"
+            return " " + re.findall(r"= (\d+)", question)[-1]
         told = "Hint" in question
         total = 2 * n if n in alone or (told and n in hinted) else 0
         return f" {words * told}{n} + {n} = {total}.\nThe answer is {total}."
@@ -101,6 +101,23 @@ def test_rounds_end_when_validation_levels_off_and_the_best_is_given():
     assert [one.score for one in learned.rounds] == [0, 1, 0.5]
     assert learned.model is trainer.models[0] and "round 2" in learned.stopped
     assert "1 kept" in learned._repr_html_()
+
+
+def test_the_trained_model_is_asked_as_it_was_trained_with_no_demonstrations():
+    trained = solver([7, 8]).model
+    learned = star(solver([1]), doubling([1]), rounds=1, trainer=Trainer(trained))
+    assert learned.solver("Double 7.").value == 14
+    assert "Double 50." not in str(trained.asked)
+
+
+def test_answers_in_words_are_still_read_without_the_demonstrations():
+    colours = pd.DataFrame({"input": ["Sea?", "Sky?", "Ink?"], "rationale": "I saw it.", "target": "blue"})
+    model = Scripted(
+        lambda text, _: " blue" if text.endswith("answer is") else "I saw it.\nThe answer is blue."
+    )
+    chain = reasoning.chain_of_thought(model, colours[:1])
+    learned = training.star(chain, colours[1:], rounds=1, metric="exact", trainer=Trainer(model))
+    assert learned.rounds[1].solver("Ice?").value == "blue"
 
 
 def test_by_default_a_fifth_is_held_out_and_a_worse_round_is_not_given():

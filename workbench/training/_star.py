@@ -1,7 +1,9 @@
 """STaR (Zelikman et al. 2022): a model learns from those of its own chains that reach the right answer.
 
 Departures from the paper: a record leaves out the demonstrations, which makes training several times
-cheaper. A rationalised chain is dropped if it speaks of its hint, or if its sums do not lead to its answer.
+cheaper. So the trained model is asked without them too: it has never trained with them in view, and they
+undo what it learnt. A rationalised chain is dropped if it speaks of its hint, or if its sums do not lead to
+its answer.
 """
 
 import re
@@ -24,6 +26,7 @@ from workbench.prompts import continued
 from workbench.reasoning._cot import Reasoner
 from workbench.reasoning._self_consistency import Verifier, groups, self_consistency, spelt
 from workbench.solvers.base import Answer
+from workbench.solvers.sampling import answer_key
 from workbench.training._working import leads_to
 from workbench.training.core.holding_out import hold_out
 from workbench.training.core.records import Record
@@ -84,7 +87,7 @@ def star(
         tried = _tried(solver, row, judge, verifier)
         if hint is None or tried["outcome"] == KEPT:
             return tried
-        return _rationalised(solver, row, judge, verifier, hint) or tried
+        return _rationalised(replace(chain, model=solver.model), row, judge, verifier, hint) or tried
 
     def levels_off() -> bool:
         score = (
@@ -97,16 +100,18 @@ def star(
         if votes and given is None:
             held = _labelled_by_vote(chain, held, votes, progress)
         levels_off()
+        asked = chain
         for number in range(rounds):
-            tried = each(partial(attempt, replace(chain, model=learned.rounds[-1].model)), rows, progress)
+            tried = each(partial(attempt, replace(asked, model=learned.rounds[-1].model)), rows, progress)
             if not yielded(learned, tried, ADVICE):
                 break
             kept = [
                 (row, one) for row, one in zip(rows, tried, strict=True) if one["outcome"].startswith(KEPT)
             ]
             records = [_record(chain, row, one["rationale"], one["answer"]) for row, one in kept]
+            asked = _bare(chain, [one["answer"] for _, one in kept])
             train(
-                learned, trainer, records, chain, **{"steps": round(steps * GROWTH**number)} if steps else {}
+                learned, trainer, records, asked, **{"steps": round(steps * GROWTH**number)} if steps else {}
             )
             if levels_off():
                 learned.stopped = f"The held-out score did not rise in round {number + 1}."
@@ -198,6 +203,12 @@ def _voted(solver: Reasoner, row: Row, metric: metrics.Metric, votes: int, verif
     known = bool(most and tried["target"].strip())
     right = score_of(answers[most[0]], row, metric) >= 1 if known else None
     return tried | {"agreement": len(most) / votes, "right": right}
+
+
+def _bare(chain: Reasoner, answers: Sequence[str]) -> Reasoner:
+    """`chain` as the records have it. With no demonstrations to show that answers are words, `parse` must."""
+    numbers = all(isinstance(answer_key(Answer(answer)), float) for answer in answers)
+    return replace(chain, demos=None, parse=chain.parse or (None if numbers else str))
 
 
 def _record(chain: Reasoner, row: Row, rationale: str, answer: str) -> Record:
