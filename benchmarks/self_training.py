@@ -1,18 +1,16 @@
 """Models that train on what they, or a teacher, wrote, for docs/results.md:
 
-python -m benchmarks.self_training [star] [teacher] [formats] [talm] [toolformer]
+python -m benchmarks.self_training [star] [distil] [talm] [toolformer]
 
-Each part takes 5 to 20 minutes of one core. `teacher` makes the calls that `formats` learns from.
+Each part takes up to 20 minutes of one core.
 Replies are cached and trainings remembered, so a second start resumes.
 """
 
 from dataclasses import replace
 from functools import partial
 
-import pandas as pd
-
 import workbench as wb
-from benchmarks.agents import TOKENS, endings, raw
+from benchmarks.agents import raw
 from benchmarks.running import against, exact, main, report, run_all, scores
 from benchmarks.tables import accuracy, markdown
 from benchmarks.workloads import LARGE, SMALL, TINY
@@ -20,7 +18,6 @@ from workbench import agents, reasoning, selection, tools, training
 
 ITEMS, WORKERS = 100, 32
 ACCURACY = "Accuracy, %"
-FORMATS = {"cot": "CoT", "act": "Act", "react": "ReAct"}
 
 
 def load(name):
@@ -64,43 +61,29 @@ def account(learned):
     return "\n\n".join(filter(None, [markdown(columns), learned.stopped]))
 
 
-def star(questions=80, rounds=2):
+def star(questions=200, rounds=1, items=50):
     others, test = split("multiarith")
-    chain = reasoning.chain_of_thought(
-        load(SMALL), selection.at_random(wb.load_dataset("gsm8k", "train"), 4)("")
-    )
+    demos = selection.at_random(wb.load_dataset("gsm8k", "train"), 4)("")
+    chain = reasoning.chain_of_thought(load(SMALL), demos)
     learned = training.star(chain, others.head(questions), rounds=rounds, **options(epochs=2))
-    runs, costs = measured(by_round(learned, "Few-shot chain of thought"), test)
-    yield report(runs, ACCURACY, costs)
     yield account(learned)
+    runs, costs = measured(by_round(learned, "Few-shot chain of thought"), test.head(items))
+    yield report(
+        runs, ACCURACY, {"Held out, %": [f"{100 * one.score:.1f}" for one in learned.rounds]} | costs
+    )
 
 
-def atlas():
-    """The teacher, and the questions of both kinds to learn from and to be tested on."""
-    task = raw(agents.questions(wb.load_documents("atlas")))
-    sets = ("atlas_one_hop", "atlas_two_hop")
-    train = pd.concat(wb.load_dataset(name, "train") for name in sets)
-    train = train[~train.input.isin(task.demos.input)].head(48)
-    test = pd.concat(wb.load_dataset(name).head(25) for name in sets)
-    return agents.react(load(LARGE), task, max_steps=5, max_tokens=TOKENS), train, test
-
-
-def teacher():
-    agent, train, _ = atlas()
-    runs = run_all([("The teacher, on the training questions", agent)], train, "exact", 10)
-    yield report(runs, "Exact, %", endings(runs))
-
-
-def formats():
-    (agent, train, test), student = atlas(), load(TINY)
-    for format, name in FORMATS.items():
-        learned = training.distil(
-            agent, student, train, format, **options(epochs=3, batch_size=2, learning_rate=1e-3)
-        )
-        rounds = dict(zip([f"{name}, prompted", f"{name}, tuned"], learned.rounds, strict=False))
-        runs, costs = measured(rounds, test, "f1")
-        yield report(runs, "F1", exact(runs) | endings(runs) | costs)
+def distil():
+    """The same teacher, questions and training as in lesson 13."""
+    teacher = agents.react(load(LARGE), raw(agents.questions(wb.load_documents("atlas"))), max_steps=3)
+    train, test = wb.load_dataset("atlas_one_hop", "train"), wb.load_dataset("atlas_one_hop")
+    learned = training.distil(
+        teacher, load(TINY), train, **options(steps=24, batch_size=2, learning_rate=1e-3)
+    )
     yield account(learned)
+    runs, costs = measured(dict(zip(["Prompted", "Fine-tuned"], learned.rounds, strict=True)), test, "f1")
+    finished = [str(sum(agents.ending(a) == "finished" for a in run.answers)) for run in runs.values()]
+    yield report(runs, "F1", exact(runs) | {"Ended by itself": finished} | costs)
 
 
 def talm(seeds=40, questions=120):
@@ -155,7 +138,7 @@ def toolformer(texts=240):
         yield against(runs, "Calculator off", ACCURACY)
 
 
-PARTS = {"star": star, "teacher": teacher, "formats": formats, "talm": talm, "toolformer": toolformer}
+PARTS = {"star": star, "distil": distil, "talm": talm, "toolformer": toolformer}
 
 if __name__ == "__main__":
     main(__doc__, PARTS)

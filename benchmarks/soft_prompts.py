@@ -16,7 +16,7 @@ from benchmarks.tasks import ITEMS, SEEDS, TASKS
 from benchmarks.workloads import TINY
 from workbench import selection, training
 
-STEPS, SWAPS = wb.lessons.size(80, small=1), wb.lessons.size(15, small=1)
+STEPS, SWAPS = wb.lessons.size(80, small=1), wb.lessons.size(10, small=1)
 BATCH, SHOTS = wb.lessons.size(8, small=2), 4
 START = "given for the above text"
 SOFT = {

@@ -57,6 +57,16 @@ def test_in_chat_each_step_is_a_record_with_the_prompt_that_the_student_will_see
     assert learned.records[1].target == " It is hot.\nAction 2: finish[hot]"
 
 
+def test_a_right_answer_that_the_teacher_was_made_to_give_is_not_learnt():
+    model = Scripted(
+        lambda text, _: "hot]" if text.endswith("finish[") else " I look.\nAction 1: search[Tea]", chat=False
+    )
+    agent = agents.react(model, agents.questions(PAGES), max_steps=1)
+    assert agent("How is Tea?").value == "hot"
+    with pytest.warns(UserWarning, match="no new examples: 1 ended by step limit"):
+        training.distil(agent, Scripted(), EXAMPLES.head(1), trainer=Trainer())
+
+
 def test_a_teacher_that_never_succeeds_is_reported():
     game, trainer = agents.shop(), Trainer()
     with pytest.warns(UserWarning, match="no new examples: 2 ended by unparsed. Use a larger teacher"):

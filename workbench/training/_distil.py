@@ -60,6 +60,7 @@ def distil(
 ) -> Learned:
     """Train `student` on the episodes in which `teacher`, an `agents.react`, scored `threshold` or more.
 
+    An episode in which it was cut off and made to answer is left out, since it would teach wandering.
     Round 0 is the student as prompted in this `format`. The trained one has no demonstrations, and only
     `instruction`. `metric` is a game's reward, and otherwise `exact`.
     """
@@ -106,7 +107,7 @@ def _described(row: Row, played: Answer, verdict: str) -> Row:
         "input": row["input"],
         "target": row["target"],
         "actions": " ".join(filter(None, (step.action for step in played.steps))),
-        "outcome": verdict if played.status == "ok" else f"ended by {ending(played)}",
+        "outcome": verdict if ending(played) == "finished" else f"ended by {ending(played)}",
     }
 
 
