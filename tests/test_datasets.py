@@ -138,6 +138,7 @@ def publish(server, monkeypatch):
             r'{"question": "Q", "answer": "2*500 = <<2*500=1000>>1000\n#### 1,000"}',
             {"input": "Q", "target": "1000", "rationale": "2*500 = 1000"},
         ),
+        ("gsm_hard", '{"input": "Q ", "code": "x = -2", "target": -2.0}', {"input": "Q", "target": "-2"}),
         (
             "multiarith",
             '[{"sQuestion": " Q ", "lSolutions": [30.0], "lEquations": ["X=30"]}]',

@@ -69,6 +69,11 @@ def _gsm8k(text: str) -> Examples:
         }
 
 
+def _gsm_hard(text: str) -> Examples:
+    for record in map(json.loads, _lines(text)):
+        yield {"input": record["input"].strip(), "target": as_typed(record["target"])}
+
+
 def _multiarith(text: str) -> Examples:
     for record in json.loads(text):
         yield {
@@ -166,6 +171,13 @@ BENCHMARKS = {
         {
             "train": ("train.jsonl", "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465"),
             "test": ("test.jsonl", "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14"),
+        },
+    ),
+    "gsm_hard": Benchmark(
+        "reasoning-machines/pal/f81ca2a9777f002f98a6b4d0f10b61bd5c8feb02/datasets",
+        _gsm_hard,
+        {
+            "test": ("gsmhardv2.jsonl", "2032b0188a49ac0ec38cbe1e695e7d62d6dddc44bbb64f920728aca710e9ddef"),
         },
     ),
     "multiarith": Benchmark(
