@@ -34,7 +34,23 @@ def test_a_repair_is_a_diff_and_edited_code_runs_without_the_model():
     panel.code.value = "import numpy"
     press(panel, panel.rerunner)
     assert [step.status for step in panel.edits] == ["ok", "unsupported"]
-    assert "Your run" not in press(panel, panel.runner)
+
+
+def test_ask_keeps_an_edited_program_until_the_reader_gives_it_up():
+    panel = ProgramPanel(Scripted(repairer), QUESTION)
+    press(panel, panel.runner)
+    panel.code.value = "mine = 1"
+    assert "Your own program" in press(panel, panel.runner)
+    assert panel.code.value == "mine = 1"
+    panel.adopt.click()
+    assert panel.code.value == "total = 3 * 4"
+    assert "Your own program" not in visible(panel)
+
+
+def test_what_an_edited_program_prints_is_shown():
+    panel = ProgramPanel(Scripted(), QUESTION)
+    panel.code.value = "print('<b>Adding')\ntotal = 2 + 3"
+    assert "Output:\n&lt;b&gt;Adding\n5" in press(panel, panel.rerunner)
 
 
 def test_each_prompt_keeps_its_own_edits():

@@ -89,6 +89,26 @@ def test_the_value_of_a_program(code, value):
     assert (answer.status, answer.value, type(answer.value)) == ("ok", value, type(value))
 
 
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("print('half', 2)\ntotal = 4", "half 2\n4"),
+        ("def solution():\n    return 4\nprint(solution())", "4"),
+        ("print('so far')\n1 / 0", "so far\nZeroDivisionError"),
+        ("print('x' * 1005)\n4", "x" * 1000 + "… (5 more characters)\n4"),
+    ],
+)
+def test_a_step_keeps_what_was_printed(code, shown):
+    assert programs.execute(code, 30).steps[0].observation.partition(": ")[0] == shown
+
+
+def test_the_repair_and_the_answer_see_what_was_printed():
+    model = in_turn("print('bags', 3)\n1 / 0", "print('in all')\ntotal = 12", " 12")
+    _, repair, worded = programs.program_of_thought(model)(QUESTION).calls
+    assert "bags 3\nZeroDivisionError" in last_turn(repair)
+    assert "Output: in all\n12" in last_turn(worded)
+
+
 @pytest.mark.parametrize("chat", [True, False])
 def test_pal_prefills_a_fence_and_sends_what_it_previews(chat):
     model = Scripted(returning("3 * 4"), chat=chat)
@@ -141,6 +161,11 @@ def test_success_at_once_makes_two_calls(chat):
     assert programs.program_of_thought(model)(QUESTION).value == "twelve"
     _, worded = model.history(9)
     assert "total = 3 * 4\n```\nOutput: 12" in worded.prompt_text and worded.prompt_text.endswith("Answer:")
+
+
+@pytest.mark.parametrize(("said", "value"), [(" 2.43", "2.4325"), (" 2.43 km", "2.43 km")])
+def test_a_retyped_number_gives_way_to_the_programs_own(said, value):
+    assert programs.program_of_thought(in_turn("far = 2.4325", said))(QUESTION).value == value
 
 
 def test_two_repairs_make_four_calls_and_each_sees_the_error_before_it():

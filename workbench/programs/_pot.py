@@ -3,10 +3,12 @@
 DSPy has the model reason in words before each reply. Here the names in the program carry the reasoning.
 """
 
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 
@@ -64,6 +66,7 @@ REPAIRS = pd.DataFrame(
 )
 
 ANSWER_TOKENS = 64
+_BARE_NUMBER = re.compile(r"-?\d[\d,]*\.?\d*")
 PERSISTED = "Every program ended in an error, so there is no answer. The attempts are in its steps."
 
 
@@ -93,7 +96,10 @@ class ProgramOfThought(Programmer):
         if tried.status != "ok":
             scope.note(PERSISTED)
             return replace(tried, steps=steps)
-        return replace(self._word(item, steps[-1]), rationale=tried.rationale, steps=steps)
+        worded = self._word(item, steps[-1])
+        return replace(
+            worded, value=_exact(worded.value, tried.value), rationale=tried.rationale, steps=steps
+        )
 
     def _first(self, item: Item) -> tuple[Item, list[Row]]:
         self.signature.require(item)
@@ -148,6 +154,16 @@ class ProgramOfThought(Programmer):
             "final_generated_code": fenced(ran.action),
             "code_output": ran.observation,
         }
+
+
+def _exact(said: Any, result: Any) -> Any:
+    """A model that retypes a number may round it or lose a digit, so the program's own stands.
+
+    >>> _exact("2.43", 2.4325), _exact("4", 4.0), _exact("23 days", 23), _exact("7", "seven")
+    ('2.4325', '4', '23 days', '7')
+    """
+    is_retyped = type(result) in (int, float) and isinstance(said, str) and _BARE_NUMBER.fullmatch(said)
+    return str(result) if is_retyped and float(said.replace(",", "")) != result else said
 
 
 @lru_cache(maxsize=256)

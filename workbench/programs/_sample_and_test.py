@@ -16,7 +16,7 @@ from workbench.items import Item, cell_text
 from workbench.models import scope
 from workbench.models.base import Model
 from workbench.programs.source import parsed
-from workbench.programs.writing import PLAIN_PYTHON, Programmer, failure
+from workbench.programs.writing import PLAIN_PYTHON, Programmer, console, failure
 from workbench.prompts import Prompt
 from workbench.solvers.base import Answer, checked_prompt
 from workbench.solvers.sampling import check_sampling
@@ -31,6 +31,7 @@ DEMOS = pd.DataFrame(
 TIMEOUT = 5.0
 AFTER_THE_FUNCTION = ("\nprint(", "\nassert ", "\nif __name__", "\n# Test", "\n# Example")
 PASSED = "It passed the tests."
+ENDED_EARLY = "The program ended before its tests."
 NONE_PASSED = "No program passed the tests."
 
 
@@ -66,7 +67,7 @@ class VerifiedWriter(FunctionWriter):
             elif (ran := _run_tests(written.value, tests, self.timeout)).error is not None:
                 steps += (failure(written.value, ran),)
             else:
-                return replace(written, steps=(*steps, Step("", written.value, PASSED)))
+                return replace(written, steps=(*steps, Step("", written.value, console(ran, PASSED))))
         scope.note(NONE_PASSED)
         return Answer(status="unparsed", steps=steps)
 
@@ -83,7 +84,7 @@ def _tests(row: Item, column: str) -> str:
 def _run_tests(code: str, tests: str, timeout: float) -> Execution:
     """The last line shows that the tests were reached: Monty lets a stray `return` end a program."""
     ran = run_python(f"{code}\n\n{tests}\n{PASSED!r}", timeout)
-    return ran if ran.error or ran.value == PASSED else Execution(error="The program ended before its tests.")
+    return ran if ran.error or ran.value == PASSED else replace(ran, error=ENDED_EARLY)
 
 
 def passes_gold_tests(answer: Answer, row: Item) -> float:

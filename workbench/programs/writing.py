@@ -91,21 +91,34 @@ def program_of(demo: Row) -> str:
 
 
 def execute(code: str, timeout: float) -> Answer:
-    """The result of `code`, or else what it printed. The answer has one step, and the code as rationale."""
+    """The result of `code`, or else what it printed. The answer has the code as its rationale.
+
+    Its one step shows what a console would: anything printed, and then the result or the error.
+
+    >>> execute("print('Adding.')\\ntotal = 2 + 3", timeout=5).steps[0].observation
+    'Adding.\\n5'
+    """
     ran = run_python(with_result(code), timeout)
     if ran.error is not None:
         return Answer(None, "unparsed", code, steps=(failure(code, ran),))
     if ran.value is None and not ran.stdout.strip():
         return Answer(None, "unparsed", code, steps=(Step("", code, NO_RESULT, "error"),))
     value = _plain(_read(ran.stdout.strip()) if ran.value is None else ran.value)
-    return Answer(value, "ok", code, steps=(Step("", code, shortened(str(value), LONGEST_RESULT)),))
+    result = shortened(str(value), LONGEST_RESULT)
+    is_all = ran.value is None or ran.stdout.strip() == str(ran.value)
+    return Answer(value, "ok", code, steps=(Step("", code, result if is_all else console(ran, result)),))
+
+
+def console(ran: Execution, ending: str) -> str:
+    """What was printed, and then `ending`, for which a long print always leaves room."""
+    return "\n".join(filter(None, [shortened(ran.stdout.rstrip(), LONGEST_RESULT), ending]))
 
 
 def failure(code: str, ran: Execution) -> Step:
     """The step of a program that ended in an error. A note lets a run count the unsupported ones."""
     if ran.unsupported:
         scope.note(UNSUPPORTED)
-    return Step("", code, str(ran.error), "unsupported" if ran.unsupported else "error")
+    return Step("", code, console(ran, str(ran.error)), "unsupported" if ran.unsupported else "error")
 
 
 def _read(printed: str) -> Any:

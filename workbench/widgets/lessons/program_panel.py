@@ -25,12 +25,14 @@ MODES = ("Generate", "Regenerate", "Answer")
 PILLS = {"ok": ("good", "ran"), "error": ("bad", "error"), "unsupported": ("odd", "unsupported")}
 MOST_EDITS = 5
 """Runs of edited code that stay on show."""
+KEPT = "Your own program is still in this box. The model's new one is above."
 
 
 class ProgramPanel(Panel):
     """`questions` is a text, a list or a table. `signature` is Program of Thought's.
 
-    `answer` is the model's last one, and `edits` are the steps of the code that was run by hand since.
+    `answer` is the model's last one, and `edits` are the steps of the code that was run by hand.
+    Ask never replaces a program that you have edited.
     """
 
     def __init__(
@@ -69,9 +71,13 @@ class ProgramPanel(Panel):
         self.code, self.reruns = field("Program", w.Textarea(rows=7), "code"), w.HTML()
         self.runner = JobRunner("Ask", self._prepare_answer, on_end=self._preview)
         self.rerunner = JobRunner("Run the program", self._prepare_rerun)
+        self._written = ""
+        self.adopt = self.button("Use the model's program", self._adopt)
+        self._kept = row(w.HTML(say("quiet", KEPT)), self.adopt, classes="level")
+        show(self._kept, False)
         self._desk = row(
             column(self.item, row(self.method, self.mode), self.runner, self.pane),
-            column(self.outcome, self.code, self.rerunner, self.reruns),
+            column(self.outcome, self.code, self._kept, self.rerunner, self.reruns),
             classes="section split chains",
         )
         self.watch(self._lay_out, self.method, self.mode)
@@ -111,11 +117,20 @@ class ProgramPanel(Panel):
         def job() -> None:
             # A warning from this thread would land under whichever cell ran last.
             answer = solve(solver.work_out if isinstance(solver, ProgramOfThought) else solver, item)
-            self.answer, self.edits = answer, []
-            self.code.value, self.reruns.value = answer.steps[-1].action, ""
+            self.answer = answer
+            if self.code.value.strip() in ("", self._written, answer.steps[-1].action):
+                self._adopt()
+            else:
+                show(self._kept, True)
             draw(_outcome(answer))
 
         return job
+
+    def _adopt(self) -> None:
+        """Put the model's last program in the box, for editing."""
+        self._written = self.answer.steps[-1].action if self.answer else ""
+        self.code.value, self.reruns.value, self.edits = self._written, "", []
+        show(self._kept, False)
 
     def _prepare_rerun(self) -> Job:
         code, edits = self.code.value, self.edits
@@ -124,8 +139,7 @@ class ProgramPanel(Panel):
 
         def job() -> None:
             edits.extend(execute(code, self._pal.timeout).steps)
-            written = self.answer.steps[-1].action if self.answer else None
-            cards = _cards(self.edits, "Your run", written)
+            cards = _cards(self.edits, "Your run", self._written or None)
             self.reruns.value = div("stack", *reversed(cards[-MOST_EDITS:]))
 
         return job
@@ -148,9 +162,10 @@ def _cards(steps: Sequence[Step], noun: str, before: str | None = None) -> list[
     for number, step in enumerate(steps, 1):
         tone, word = PILLS[step.status]
         heading = [say("name", f"{noun} {number}"), say(f"pill {tone}", word)]
-        heading += [say("quiet", "the same code as before")] * (step.action == before)
+        heading += [say("quiet", "the same code as before")] if step.action == before else []
         code = _html.text(step.action) if before is None else text_diff(before, step.action)
-        result = f"Result: {step.observation}" if step.status == "ok" else step.observation
+        label = "Output:\n" if "\n" in step.observation else "Result: "
+        result = label + step.observation if step.status == "ok" else step.observation
         parts = div("source", *heading), div("text", code) if code else "", say("text reply", result)
         cards.append(div("passage stack", *parts))
         before = step.action
