@@ -46,7 +46,7 @@ def test_a_stored_agent_run_calls_no_tool_again(refund, done):
 
 
 def test_a_stored_route_calls_no_tool_again(refund, done):
-    wb.estimate(stored(routing.two_stage(Scripted("refund"), [refund]), done), ORDERS)
+    wb.estimate(stored(routing.two_stage(Scripted("refund"), [refund], native=False), done), ORDERS)
     assert not done
 
 

@@ -38,6 +38,7 @@ SOLVERS = {
     "program of thought": partial(programs.program_of_thought, max_iters=1),
     "sample and test": partial(programs.sample_and_test, n=1),
     "select": partial(routing.select, tools=[shelf]),
+    "select from a list": partial(routing.select, tools=[shelf], native=False),
     "select by score": partial(routing.select, tools=[shelf], by_score=True),
     "two stages": partial(routing.two_stage, tools=[shelf]),
     "one prompt": partial(routing.one_prompt, tools=[shelf]),

@@ -1,3 +1,5 @@
+"""Routing from a list of tools in the prompt, and the metrics. Native calls are in test_routing_calls.py."""
+
 import json
 import re
 
@@ -20,8 +22,13 @@ BATTERY = "Find the battery issue and summarise it."
 BOTH = pytest.mark.parametrize("make", [routing.one_prompt, routing.two_stage])
 
 
+class WithoutCalls(Scripted):
+    def can(self, ability):
+        return ability != "tools" and super().can(ability)
+
+
 def saying(picks, answer="Done.", **options):
-    return Scripted(lambda text, sampling: f" {picks}" if text.endswith("Tools:") else answer, **options)
+    return WithoutCalls(lambda text, sampling: f" {picks}" if text.endswith("Tools:") else answer, **options)
 
 
 def spy(name, seen):
@@ -115,7 +122,7 @@ def test_no_tool_runs_nothing(make):
 )
 def test_a_routing_failure_is_recorded_and_runs_nothing(make, reply, status, said):
     seen = []
-    solver = make(Scripted(reply), [spy("a", seen)])
+    solver = make(WithoutCalls(reply), [spy("a", seen)])
     run = routing.routes_of(wb.evaluate(solver, pd.DataFrame({"input": ["Why?"], "target": ["a"]})))
     [answer] = run.answers
     assert (run.score, run.counts, seen, len(answer.calls)) == (0, {status: 1}, [], 1)
@@ -215,7 +222,7 @@ def add(a: int, b: int) -> int:
 )
 def test_a_mistake_is_refused_before_any_call(attempt, message):
     with pytest.raises(wb.SetupError, match=re.escape(message)):
-        attempt(model := Scripted())
+        attempt(model := WithoutCalls())
     assert not model.asked
 
 
@@ -245,6 +252,18 @@ def test_a_row_without_a_reference_is_left_out():
     with pytest.warns(UserWarning, match="1 of 2 rows"):
         table = routing.with_references(REFERENCED, lambda item: "new" if item == {"input": "b"} else None)
     assert table.to_dict("records") == [{"input": "b", "gold_reference": "new"}]
+
+
+def test_an_answer_by_a_wrong_route_is_no_reference():
+    rows = pd.DataFrame({"input": ["Read #110.", "Why?"], "target": ["resource_reader", "ci_help"]})
+    with pytest.warns(UserWarning, match="1 of 2 rows"):
+        table = routing.with_references(rows, routing.two_stage(saying("resource_reader"), TOOLS))
+    assert table.input.tolist() == ["Read #110."]
+
+
+@BOTH
+def test_saying_no_tool_is_no_answer(make):
+    assert make(saying("No tool", "No tool."), TOOLS)("Why?").status == "unparsed"
 
 
 def test_a_saved_run_keeps_its_routes_and_steps(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 import workbench as wb
 from workbench import paths, routing
 from workbench.datasets.benchmarks import tool_use
-from workbench.routing._select import listed_tools
-from workbench.routing._two_stage import context_of
+from workbench.routing.gathering import context_of
+from workbench.routing.menus import listed_tools
 from workbench.routing.picks import read_route, run_tools
 
 TOOLS = {one.name: one for one in routing.tracker_tools()}
@@ -32,6 +32,12 @@ def test_the_right_tools_find_each_fact_first():
         assert row.gold_fact not in context_of(steps[:-1]) or not steps
 
 
+def test_each_reference_is_a_real_answer():
+    for row in wb.load_dataset("tracker_questions").itertuples():
+        assert row.gold_fact in row.gold_reference
+        assert row.gold_reference.startswith("```") == (row.gold_type == "code")
+
+
 def test_the_demonstrations_show_every_route_with_what_its_tools_give():
     train, test = wb.load_dataset("tracker_questions", "train"), wb.load_dataset("tracker_questions")
     assert set(train.target) == set(test.target) and not set(train.input) & set(test.input)
@@ -42,6 +48,7 @@ def test_the_tools_say_when_they_find_nothing():
     assert TOOLS["epic_finder"]("Zebras?") == "No epic matches."
     assert TOOLS["ci_help"]("Zebras?") == "No page matches."
     assert "Use a finder" in TOOLS["resource_reader"]("Zebras?\nNo issue matches.")
+    assert TOOLS["resource_reader"]("104").startswith("#104")
     assert TOOLS["resource_reader"]("Compare issue 101 with ep-2.").count("Assigned to") == 2
 
 
@@ -65,12 +72,17 @@ def load(monkeypatch, tmp_path):
 
 
 def test_bfcl_joins_its_files(load):
-    record = {"question": [[{"content": "Q? "}]], "function": [{"name": "a.b", "description": "B."}]}
+    def function(record, number, **more):
+        fields = {"x": {"type": "array", "items": {"type": number}}, "y": more}
+        return {"name": "a.b", "description": "B.", "parameters": {"type": record, "properties": fields}}
+
+    given = function("dict", "float", type="any", optional=True)
+    record = {"question": [[{"content": "Q? "}]], "function": [given]}
     files = record | {"id": "m"}, {"id": "m", "ground_truth": [{"a.b": {"x": [1]}}]}, record | {"id": "i"}
-    shared = {"input": "Q?", "tools": '{"a.b": "B."}'}
+    shared = {"input": "Q?", "tools": json.dumps([function("object", "number")])}
     assert load("bfcl", *map(json.dumps, files)) == [
-        shared | {"target": "a.b", "gold_type": "multiple"},
-        shared | {"target": "No tool", "gold_type": "irrelevance"},
+        shared | {"target": "a.b", "gold_type": "multiple", "gold_arguments": '{"x": [1]}'},
+        shared | {"target": "No tool", "gold_type": "irrelevance", "gold_arguments": ""},
     ]
     with pytest.raises(ValueError, match="No split 'train'"):
         wb.load_dataset("bfcl", "train")

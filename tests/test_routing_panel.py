@@ -32,7 +32,9 @@ def digits(texts):
 
 
 def panel_on(questions=QUESTIONS, model=None):
-    return RoutingPanel(model or Scripted(reply), routing.tracker_tools(), questions, embedder=digits)
+    return RoutingPanel(
+        model or Scripted(reply), routing.tracker_tools(), questions, native=False, embedder=digits
+    )
 
 
 def press(panel, runner):
@@ -76,7 +78,7 @@ def test_what_is_missing_is_said(errors):
     panel = panel_on(["Write a loop."])
     press(panel, panel.compare)
     assert "needs a target" in visible(panel) and "with_references" in visible(panel)
-    panel.by_score.value = True
+    panel.way.value = "Scoring their names"
     press(panel, panel.ask)
     assert "log-probability" in errors.take()
     press(empty := panel_on(""), empty.compare)
@@ -93,3 +95,13 @@ def test_stop_ends_a_comparison_without_results():
     panel.compare.stop_button.click()
     panel.wait(WAIT)
     assert "Stopped" in visible(panel) and not panel.runs
+
+
+def test_native_calls_come_first_and_show_their_arguments():
+    called = '<tool_call>{"name": "issue_finder", "arguments": {"keywords": "<b>battery"}}</tool_call>'
+    model = Scripted(lambda text, sampling: "Yes." if "#110" in text else called)
+    panel = RoutingPanel(model, routing.tracker_tools(), QUESTIONS, embedder=digits)
+    press(panel, panel.ask)
+    assert panel.way.value == "Native tool calls"
+    for view in panel.answers.values():
+        assert "&lt;b&gt;battery" in view.value

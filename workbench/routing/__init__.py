@@ -2,8 +2,9 @@
 
 from workbench.evaluation.similarity import REFERENCE, similarity
 from workbench.routing._one_prompt import one_prompt
-from workbench.routing._select import Tools, select, select_per_row
+from workbench.routing._select import select, select_per_row
 from workbench.routing._two_stage import taking_text, two_stage
+from workbench.routing.menus import Tools
 from workbench.routing.metrics import route_of, routes_of, routing_accuracy, with_references
 from workbench.routing.tracker import tracker_tools
 

@@ -1,31 +1,29 @@
-"""Selecting tools: one, several in order, or "No tool". Each tool is listed in a tagged block.
+"""Selecting tools: one, several in order, or "No tool".
 
-Examples are chat turns after the list, and not part of a tool's block: small models copy turns.
+A model with tool calls makes them (`native.py`). For any other, each tool is listed in a tagged block.
+Examples are then chat turns after the list, and not part of a tool's block: small models copy turns.
 """
 
-import json
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from workbench._arguments import invalid
 from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.demos import Demos, demonstrations
 from workbench.errors import SetupError
-from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text
 from workbench.models.base import Model
 from workbench.models.calls import Completion
+from workbench.models.embeddings import Embed
 from workbench.prompts import Prompt, Request
 from workbench.routing import tags
-from workbench.routing.picks import TOOLS, Route, check_names, likeliest_route, read_route
+from workbench.routing._shortlist import SHORTLIST, Shortlist
+from workbench.routing.menus import Menu, Tools, listed_tools, menu_of, uses
+from workbench.routing.native import CALL_TOKENS, Caller
+from workbench.routing.picks import NO_PICK, TOOLS, UNKNOWN, Route, failure, likeliest_route, read_route
 from workbench.solvers.base import Answer, Prompted, checked_prompt
-from workbench.tools import Tool, tool
-
-Tools = Iterable[Tool | Callable[..., Any]]
 
 QUESTION = "<question>{input}</question>\n{target}"
 HOW_TO_PICK = (
@@ -65,33 +63,18 @@ DEMOS = pd.DataFrame(
 )
 
 PICK_TOKENS = 48
-UNKNOWN = "Routing failure: the model named a tool that does not exist."
-NO_PICK = "Routing failure: the reply named no tool, and did not say that none fits."
 
 
-def as_tools(tools: Tools) -> tuple[Tool, ...]:
-    if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
-        raise invalid("tools", tools, "Pass a list of tools or of typed functions.")
-    made = tuple(one if isinstance(one, Tool) else tool(one) for one in tools)
-    check_names([one.name for one in made])
-    return made
-
-
-def described(tools: Iterable[Tool]) -> dict[str, str]:
-    return {one.name: one.description for one in tools}
-
-
-def listed_tools(cell: Any) -> dict[str, str]:
-    """A mapping of names to descriptions, or its JSON."""
-    with suppress(ValueError):
-        cell = json.loads(cell) if isinstance(cell, str) else cell
-    if not isinstance(cell, Mapping):
+def goes_native(model: Model, native: bool | None, demos: Demos, by_score: bool, prompt: object) -> bool:
+    """Whether to use the model's own tool calls. Demonstrations, scores and `{tools}` are for the list."""
+    listed = demos is not None or by_score or "{tools}" in str(getattr(prompt, "text", prompt))
+    if native and listed:
         raise SetupError(
-            f"The tools are {cell!r:.60}. Give each row and demonstration a column tools, such as "
-            '{"clock": "Tell the time."}.'
+            "Native calls take no demos, by_score or {tools} in the prompt. Leave those out, or native=True."
         )
-    check_names([str(name) for name in cell])
-    return {str(name): cell_text(use) for name, use in cell.items()}
+    if native:
+        model.require("tools")
+    return not listed and model.can("tools") if native is None else bool(native)
 
 
 def route_in(demo: Item, names: Iterable[str]) -> Route:
@@ -113,9 +96,10 @@ def check_shown(prompt: Prompt, *fields: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Picker(Prompted):
-    """Without `descriptions`, each row lists its own tools."""
+    """It lists the tools in its prompt. Without a `menu`, each row has its own."""
 
-    descriptions: Mapping[str, str] | None
+    menu: Menu | None
+    shortlist: Shortlist
     by_score: bool
     max_tokens: int
 
@@ -143,65 +127,103 @@ class Picker(Prompted):
         route = self.pick(item)
         return route if isinstance(route, Answer) else Answer(str(route), rationale=route.written)
 
-    def _offered(self, row: Item) -> Mapping[str, str]:
-        return self.descriptions or listed_tools(row.get("tools"))
+    def _all(self, row: Item) -> Menu:
+        return self.menu or listed_tools(row.get("tools"))
+
+    def _offered(self, item: Item) -> Menu:
+        return self.shortlist(self._all(item), item)
 
     def _worked(self, demo: Item) -> str:
         """What the model is shown to have replied to a demonstration."""
-        return tags.escaped(route_in(demo, self._offered(demo)).written, self.prompt)
+        return tags.escaped(route_in(demo, self._all(demo)).written, self.prompt)
 
     def _shown(self, item: Item) -> tuple[Row, list[Row]]:
-        def fields(row: Item) -> Row:
-            return tags.fields_of(row, self.prompt) | {"tools": tags.blocks(self._offered(row), self.prompt)}
+        def fields(row: Item, menu: Menu) -> Row:
+            return tags.fields_of(row, self.prompt) | {"tools": tags.blocks(uses(menu), self.prompt)}
 
-        demos = demonstrations(self.demos, item)
-        return fields(item), [fields(demo) | {"target": self._worked(demo)} for demo in demos]
+        offered, demos = self._offered(item), []
+        for demo in demonstrations(self.demos, item):
+            shown = offered if self.menu else self._all(demo)
+            if set(route_in(demo, self._all(demo)).picks) <= shown.keys():  # or it would teach a failure
+                demos.append(fields(demo, shown) | {"target": self._worked(demo)})
+        return fields(item, offered), demos
 
     def _fit(self, item: Item, room: int, scoring: bool = False) -> Request:
         return self.prompt.fit(self.model, *self._shown(item), self.prompt.form(self.model, scoring), room)
 
     def _read(self, reply: Completion, item: Item) -> Route | Answer:
         if reply.finish_reason == "length" and "\n" not in reply.text.lstrip():
-            return Answer(status="truncated", notes=(NO_PICK,), steps=(_failure(reply.text, "Cut short."),))
+            return Answer(status="truncated", notes=(NO_PICK,), steps=(failure(reply.text, "Cut short."),))
         names = self._offered(item)
         route = None if reply.finish_reason == "refusal" else read_route(reply.text, names)
         if route is None:
-            return Answer(status="unparsed", notes=(NO_PICK,), steps=(_failure(reply.text, "No pick."),))
+            return Answer(status="unparsed", notes=(NO_PICK,), steps=(failure(reply.text, "No pick."),))
         if route.unknown:
-            steps = tuple(_failure(name, f"The tools are: {', '.join(names)}.") for name in route.unknown)
+            steps = tuple(failure(name, f"The tools are: {', '.join(names)}.") for name in route.unknown)
             return Answer(status="unparsed", notes=(UNKNOWN,), steps=steps)
         return route
 
 
-def _failure(said: str, why: str) -> Step:
-    return Step(action=said.strip(), observation=why, status="unparsed")
+def picker(
+    model: Model,
+    menu: Menu | None,
+    demos: Demos,
+    native: bool | None,
+    by_score: bool,
+    prompt: Prompt | str | None,
+    shortlist: Shortlist,
+    max_tokens: int | None,
+) -> Caller | Picker:
+    per_row = menu is None
+    usual = checked_prompt(model, prompt or (SELECT_PER_ROW if per_row else SELECT), demos)
+    if goes_native(model, native, None if demos is DEMOS else demos, by_score, prompt):
+        room = CALL_TOKENS if max_tokens is None else max_tokens
+        return Caller(model, usual if prompt else Prompt(), None, menu, shortlist, room)
+    room = PICK_TOKENS if max_tokens is None else max_tokens
+    return Picker(model, usual, demos, menu, shortlist, by_score, room)
 
 
 def select(
     model: Model,
-    tools: Tools | Mapping[str, str],
+    tools: Tools | Iterable[Mapping[str, Any]] | Mapping[str, str],
     demos: Demos = None,
     *,
+    native: bool | None = None,
+    shortlist: int | None = SHORTLIST,
+    embedder: Embed | None = None,
     by_score: bool = False,
-    prompt: Prompt | str = SELECT,
-    max_tokens: int = PICK_TOKENS,
-) -> Picker:
+    prompt: Prompt | str | None = None,
+    max_tokens: int | None = None,
+) -> Caller | Picker:
     """A solver whose value is a route, such as `issue_finder, resource_reader` or `No tool`. It runs nothing.
 
-    `tools` may be a mapping of names to descriptions. A demonstration's `target` is its route, and its
-    `rationale` the reason. `by_score` picks the likeliest names, so that no reply can be unreadable.
+    `tools` are functions, tools, OpenAI's dicts, or a mapping of names to descriptions. Of more than
+    `shortlist`, the model sees only that many: the closest to the question under `embedder`. None shows all.
+
+    A model with tool calls makes them, and each is one of the answer's `steps`. The tools are instead
+    listed in the prompt for any other model, with `native=False`, or with any of these:
+
+    - `demos`, whose `target` is a route and whose `rationale` is the reason
+    - `by_score`, which picks the likeliest names, so that no reply can be unreadable
+    - a `prompt` that has `{tools}`
     """
-    descriptions = listed_tools(tools) if isinstance(tools, Mapping) else described(as_tools(tools))
-    return Picker(model, checked_prompt(model, prompt, demos), demos, descriptions, by_score, max_tokens)
+    closest = Shortlist(shortlist, embedder)
+    return picker(model, menu_of(tools), demos, native, by_score, prompt, closest, max_tokens)
 
 
 def select_per_row(
     model: Model,
     demos: Demos = DEMOS,
     *,
+    native: bool | None = None,
+    shortlist: int | None = SHORTLIST,
+    embedder: Embed | None = None,
     by_score: bool = False,
-    prompt: Prompt | str = SELECT_PER_ROW,
-    max_tokens: int = PICK_TOKENS,
-) -> Picker:
-    """`select`, where each row and demonstration lists its own in a column `tools`, as those of `bfcl` do."""
-    return Picker(model, checked_prompt(model, prompt, demos), demos, None, by_score, max_tokens)
+    prompt: Prompt | str | None = None,
+    max_tokens: int | None = None,
+) -> Caller | Picker:
+    """`select`, where each row and demonstration lists its own in a column `tools`, as those of `bfcl` do.
+
+    The built-in `demos` are shown only where the tools are listed in the prompt.
+    """
+    return picker(model, None, demos, native, by_score, prompt, Shortlist(shortlist, embedder), max_tokens)

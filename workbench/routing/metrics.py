@@ -10,7 +10,7 @@ from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.errors import SetupError
 from workbench.evaluation import Run, evaluate
 from workbench.evaluation.similarity import REFERENCE
-from workbench.items import Item, cell_text, listed, require_columns
+from workbench.items import Item, cell_text, listed, require_columns, rows_of
 from workbench.routing.picks import TOOLS, key, named_in, says_none
 from workbench.solvers import Answer, Solver
 
@@ -50,15 +50,25 @@ def routes_of(run: Run) -> Run:
 def with_references(
     examples: pd.DataFrame, solver: Solver, *, progress: bool | Progress = True
 ) -> pd.DataFrame:
-    """`examples` with `solver`'s answers as `gold_reference`. It warns of rows left out for want of one."""
+    """`examples` with `solver`'s answers as `gold_reference`. It warns of rows left out for want of one.
+
+    Where a row has a `target`, an answer that came by another route is no reference.
+    """
     require_columns(examples, "examples", "input")
     run = evaluate(solver, examples, lambda answer, row: 0.0, progress=progress).whole()
-    table = examples.assign(**{REFERENCE: [cell_text(one and one.value).strip() for one in run.answers]})
+    table = examples.assign(**{REFERENCE: list(map(_reference, run.answers, rows_of(examples)))})
     kept = table[table[REFERENCE] != ""]
     if len(kept) < len(table):
         warnings.warn(
             f"Left out {len(table) - len(kept):,} of {len(table):,} rows, whose reference was cut short, "
-            "empty or a routing failure. Raise max_tokens, or pass by_score=True.",
+            "empty or wrongly routed. Raise max_tokens, or use a stronger model.",
             stacklevel=2,
         )
     return kept
+
+
+def _reference(answer: Answer | None, row: Item) -> str:
+    if answer is None:
+        return ""
+    has_routes = route_of(answer) is not None and cell_text(row.get("target")).strip()
+    return "" if has_routes and not routing_accuracy(answer, row) else cell_text(answer.value).strip()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from workbench.errors import ModelError, SetupError
 from workbench.evidence import Step
 from workbench.models.base import Model
 from workbench.models.calls import Text
+from workbench.models.tool_use.turns import ToolCall
 from workbench.prompts import continued
 from workbench.tools import Tool
 
 TOOLS, REASON = "Tools:", "Reason:"
+UNKNOWN = "Routing failure: the model named a tool that does not exist."
+NO_PICK = "Routing failure: the reply named no tool, and did not say that none fits."
 
 _MARKS = " \t\r*`'\"[].!"
 _LABEL = re.compile(r"[\s*`#]*tools?\**:", re.IGNORECASE)
@@ -26,11 +29,15 @@ _NONE = re.compile(r"none|no_tools?(?:_(?:is_|are_)?(?:needed|required|fits))?")
 
 @dataclass(frozen=True)
 class Route:
-    """`picks` are names of tools, and none is "No tool". `unknown` are names that no tool has."""
+    """`picks` are names of tools, and none is "No tool". `unknown` are names that no tool has.
+
+    A native route also has the `calls`, with their arguments.
+    """
 
     picks: tuple[str, ...] = ()
     reason: str = ""
     unknown: tuple[str, ...] = ()
+    calls: tuple[ToolCall, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return ", ".join(self.picks) or NO_TOOL
@@ -39,6 +46,10 @@ class Route:
     def written(self) -> str:
         """As a model writes it."""
         return f"{TOOLS} {self}\n{REASON} {self.reason}" if self.reason else f"{TOOLS} {self}"
+
+
+def failure(said: str, why: str) -> Step:
+    return Step(action=said.strip(), observation=why, status="unparsed")
 
 
 def key(name: str) -> str:

@@ -47,29 +47,45 @@ def _headings(kind: str, question: str) -> str:
 
 
 def ci_help(question: str) -> str:
-    """For questions about CI pipelines, builds, jobs and the file pipeline.yml."""
+    """For questions about CI pipelines, builds, jobs and the file pipeline.yml.
+
+    question: The user's question
+    """
     return _pages("ci", question)
 
 
 def documentation(question: str) -> str:
-    """For questions on how to use this site: accounts, roles, settings and limits."""
+    """For questions on how to use this site: accounts, roles, settings and limits.
+
+    question: The user's question
+    """
     return _pages("documentation", question)
 
 
-def issue_finder(question: str) -> str:
-    """Finds the number of an issue or bug report from its subject."""
-    return _headings("issue", question)
+def issue_finder(keywords: str) -> str:
+    """Finds the number of an issue or bug report from its subject.
+
+    keywords: What it is about, in a few words
+    """
+    return _headings("issue", keywords)
 
 
-def epic_finder(question: str) -> str:
-    """Finds the number of an epic, which is a large plan on the roadmap, from its subject."""
-    return _headings("epic", question)
+def epic_finder(keywords: str) -> str:
+    """Finds the number of an epic, which is a large plan on the roadmap, from its subject.
+
+    keywords: What it is about, in a few words
+    """
+    return _headings("epic", keywords)
 
 
-def resource_reader(question: str) -> str:
-    """Reads an issue or epic whose number is known, such as #101 or EP-1, or that a finder has found."""
+def resource_reader(number: str) -> str:
+    """Reads an issue or epic whose number is known, such as #101 or EP-1, or that a finder has found.
+
+    number: The number of the issue or epic, such as #101, issue 101 or EP-1
+    """
+    text = f"#{number.strip()}" if number.strip().isdigit() else number
     # The first line that names any is the question's own, or else a finder's best hit.
-    line = next(filter(_REFERENCE.search, question.splitlines()), "")
+    line = next(filter(_REFERENCE.search, text.splitlines()), "")
     named = (f"#{one['issue']}" if one["issue"] else f"EP-{one['epic']}" for one in _REFERENCE.finditer(line))
     if not (records := [_record(reference) for reference in dict.fromkeys(named)]):
         raise ToolError("No issue or epic is named by its number. Use a finder first.")

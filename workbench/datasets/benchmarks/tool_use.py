@@ -16,6 +16,7 @@ from workbench.datasets.readers.cells import as_typed
 NO_TOOL = "No tool"
 CANDIDATES = 10
 """How many of MetaTool's 199 tools a row lists."""
+JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 FOLDERS = {
     "bfcl": "ShishirPatil/gorilla/6ea57973c7a6097fd7c5915698c54c17c5b1b6c8/"
@@ -43,7 +44,7 @@ def _records(text: str) -> list[Any]:
     return [json.loads(line) for line in text.strip().split("\n")]
 
 
-def _row(question: str, picks: Iterable[str], tools: Mapping[str, str]) -> dict[str, str]:
+def _row(question: str, picks: Iterable[str], tools: object) -> dict[str, str]:
     return {"input": question.strip(), "target": ", ".join(picks) or NO_TOOL, "tools": as_typed(tools)}
 
 
@@ -51,9 +52,25 @@ def _bfcl(multiple: str, answers: str, irrelevance: str) -> Examples:
     calls = {record["id"]: record["ground_truth"] for record in _records(answers)}
     for kind, text in (("multiple", multiple), ("irrelevance", irrelevance)):
         for record in _records(text):
-            picks = [name for call in calls[record["id"]] for name in call] if kind == "multiple" else []
-            tools = {function["name"]: function["description"].strip() for function in record["function"]}
-            yield _row(record["question"][0][-1]["content"], picks, tools) | {"gold_type": kind}
+            [call] = calls[record["id"]] if kind == "multiple" else [{}]
+            tools = [one | {"parameters": _schema(one["parameters"])} for one in record["function"]]
+            arguments = as_typed(*call.values()) if call else ""
+            row = _row(record["question"][0][-1]["content"], call, tools)
+            yield row | {"gold_type": kind, "gold_arguments": arguments}
+
+
+def _schema(given: Mapping[str, Any]) -> dict[str, Any]:
+    """BFCL's parameters as a JSON Schema, which has other names for some types."""
+    schema = {key: value for key, value in given.items() if key != "optional"}
+    if schema.get("type") == "any":
+        del schema["type"]
+    if "type" in schema:
+        schema["type"] = JSON_TYPES.get(schema["type"], schema["type"])
+    if "items" in schema:
+        schema["items"] = _schema(schema["items"])
+    if "properties" in schema:
+        schema["properties"] = {name: _schema(part) for name, part in schema["properties"].items()}
+    return schema
 
 
 def _candidates(picks: Sequence[str], tools: Mapping[str, str], dice: random.Random) -> dict[str, str]:

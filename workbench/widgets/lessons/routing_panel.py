@@ -1,5 +1,6 @@
 """Edit the descriptions of tools, and see one big prompt and two stages side by side."""
 
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from workbench.demos import Demos
 from workbench.evidence import Step
 from workbench.items import Row, cell_text, rows_of
 from workbench.models import Embed
-from workbench.routing import REFERENCE, Tools, route_of, taking_text
+from workbench.routing import REFERENCE, Tools, route_of
 from workbench.solvers import Solver
 from workbench.widgets.core.browser import Table
 from workbench.widgets.core.item_picker import Examples, ItemPicker, items_of
@@ -22,12 +23,12 @@ from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, column, default_of, div, field, row, say, show, styled
 from workbench.widgets.views.comparison_view import ComparisonView
 
-ARMS: dict[str, Callable[..., Solver]] = {"Control": routing.one_prompt, "Experiment": routing.two_stage}
 HINTS = {
     "Control": "One prompt lists every tool.",
     "Experiment": "Select tools, then answer with only those.",
 }
-NO_REFERENCES = "Similarity needs reference answers. Pass routing.with_references(questions, solver)."
+CALLING, WRITING, SCORING = "Native tool calls", "Writing their names", "Scoring their names"
+NO_REFERENCES = "Similarity needs a column gold_reference. routing.with_references can add one."
 MAX_TOKENS = default_of(routing.two_stage, "max_tokens")
 
 
@@ -35,6 +36,7 @@ class RoutingPanel(Panel):
     """`questions` with a `target` are scored for routing, and with a `gold_reference` for similarity.
 
     `runs` holds the last comparison's runs, by arm. `items` is how many questions it takes at first.
+    `demos` are shown only where names are written or scored, so with `native=True` they wait for that.
     """
 
     def __init__(
@@ -45,24 +47,28 @@ class RoutingPanel(Panel):
         demos: Demos = None,
         *,
         items: int = 12,
+        native: bool | None = None,
         by_score: bool = False,
         embedder: Embed | None = None,
         max_tokens: int = MAX_TOKENS,
     ) -> None:
         super().__init__()
-        self._tools, self._rows = taking_text(tools), items_of(questions)
+        shown = None if native else demos
+        first = routing.two_stage(model, tools, shown, native=native, by_score=by_score, embedder=embedder)
+        self._tools, self._demos, self._rows = first.tools, demos, items_of(questions)
         self._similarity = routing.similarity(embedder)
-        self._makers = {
-            arm: partial(make, model, demos=demos, max_tokens=max_tokens) for arm, make in ARMS.items()
+        self._makers: dict[str, Callable[..., Solver]] = {
+            "Control": partial(routing.one_prompt, model, max_tokens=max_tokens),
+            "Experiment": partial(routing.two_stage, model, embedder=embedder, max_tokens=max_tokens),
         }
         self.runs: dict[str, wb.Run] = {}
         self.descriptions = {
             one.name: field(one.name, w.Textarea(one.description, rows=3)) for one in self._tools
         }
-        ways = [("Writing their names", False), ("Scoring their names", True)]
-        self.by_score = field("Pick tools by", w.Dropdown(options=ways, value=bool(by_score)))
+        way = CALLING if first.native else SCORING if by_score else WRITING
+        self.way = field("Pick tools by", w.Dropdown(options=[CALLING, WRITING, SCORING], value=way))
         self.solvers  # noqa: B018, bad arguments are refused in the cell that gave them
-        self.answers = {arm: Outcome(HINTS[arm]) for arm in ARMS}
+        self.answers = {arm: Outcome(HINTS[arm]) for arm in HINTS}
         self.routing, self.similarity = ComparisonView(), ComparisonView()
         self.tokens, self.table = Outcome(), styled(Table(), "listing")
         self.item = ItemPicker(self._outdate_answers, "Question")
@@ -74,11 +80,11 @@ class RoutingPanel(Panel):
         self._edits = self._compared = 0
         show(self._results, False)
         self.lay_out(
-            row(*self.descriptions.values(), self.by_score, classes="section setup split"),
+            row(*self.descriptions.values(), self.way, classes="section setup split"),
             column(self.item, self.ask, _side_by_side(self.answers), classes="section"),
             column(self.compare, self._results, classes="section"),
         )
-        self.watch(self._edited, *self.descriptions.values(), self.by_score)
+        self.watch(self._edited, *self.descriptions.values(), self.way)
         self.watch(self._open, self.table, trait="selected")
         self.item.offer(self._rows)
 
@@ -89,7 +95,11 @@ class RoutingPanel(Panel):
     def solvers(self) -> dict[str, Solver]:
         """The control and the experiment as edited, ready for `wb.evaluate`."""
         tools = [replace(one, description=self.descriptions[one.name].value.strip()) for one in self._tools]
-        return {arm: make(tools, by_score=self.by_score.value) for arm, make in self._makers.items()}
+        native, by_score = self.way.value == CALLING, self.way.value == SCORING
+        demos = None if native else self._demos
+        return {
+            arm: make(tools, demos, native=native, by_score=by_score) for arm, make in self._makers.items()
+        }
 
     def _outdate_answers(self) -> None:
         for view in self.answers.values():
@@ -211,7 +221,8 @@ def _answer(run: wb.Run, at: int) -> str:
 
 
 def _title(step: Step) -> str:
-    return f"Wrote: {step.action}" if step.status == "unparsed" else f"Ran {step.action.partition('(')[0]}"
+    call = textwrap.shorten(step.action, 90, placeholder=" …")
+    return f"Wrote: {call}" if step.status == "unparsed" else f"Ran {call}"
 
 
 def _tokens(runs: Mapping[str, wb.Run]) -> str:
