@@ -19,6 +19,7 @@ dependencies:
       - faiss-cpu==1.15.1 ; sys_platform != "darwin"
       - filelock==4.2.0
       - genai-prices==0.4.0
+      - gepa==0.1.4
       - httpx2==2.18.2
       - inscriptis==2.7.7
       - ipykernel==7.4.0

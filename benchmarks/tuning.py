@@ -1,137 +1,161 @@
-"""`wb.tune` against random prompts and against the best single technique, for docs/results.md:
+"""`wb.tune` and `wb.search.reflect`, for docs/results.md:
 
-python -m benchmarks.tuning [trec] [banking77] [sst2] [multiarith] [trec_seeds]
+python -m benchmarks.tuning [trec] [sst2] [chat] [snips] [multiarith] [reflect]
 
-Each search gets 1,000 calls, its own test included, and never sees the items that are scored here. They are
-those of the other tables. Replies are cached, so a second start resumes. WORKBENCH_SMALL=1 is a dry run.
+A search gets 600 labelled rows, and never sees the items that are scored here. Its calls include its own test.
+The part `chat` runs DSPy too, with the Python that DSPY_PYTHON names, which needs `dspy` and `optuna`.
+Replies are cached, so a second start resumes. WORKBENCH_SMALL=1 is a dry run.
 """
 
+import json
+import os
+import subprocess
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import workbench as wb
-from benchmarks import reasoning
+from benchmarks.chat_server import chat_server
 from benchmarks.running import main, scores
-from benchmarks.tables import accuracy, differences, markdown, table
-from benchmarks.tasks import MODEL, SEEDS, TASKS, likeliest_label
-from workbench import selection
+from benchmarks.tables import table
+from benchmarks.tasks import TASKS
 from workbench.lessons import size
+from workbench.tuning import classifier
 
-CALLS, ITEMS = size(1000, small=100), size(200, small=4)
-RANDOM, TUNED = "4 random shots", "Tuned"
-BEST = {  # the highest row of each task in docs/results.md: its name, its selector, and whether it calibrates
-    "trec": ("Nearest, calibrated", selection.nearest, True),
-    "banking77": ("Nearest", selection.nearest, False),
-    "sst2": ("Label-balanced random", selection.balanced, False),
-}
+SMALL, TEACHER = "ibm-granite/granite-4.0-350m", "HuggingFaceTB/SmolLM3-3B"
+ROWS, SEEDS = size(600, small=60), range(size(3, small=1))
+CALLS, ITEMS = size(1000, small=100), size(300, small=4)
+WRITING_CALLS, WRITING_ITEMS = size(500, small=100), size(100, small=4)
+"""For the tasks on which the model writes its answer, which takes far longer than scoring a label."""
+OWN, ALONE, RANDOM = "The task's prompt", "Embeddings alone", "The plain prompt, 4 random shots"
 
 
-def measure(solver, test, metric, items=ITEMS):
-    if len(getattr(solver, "labels", ())) > 20 and not solver.calibrate and not hasattr(solver, "words"):
-        solver = partial(likeliest_label, solver)
-    run = wb.evaluate(solver, test.head(items), metric, workers=50, progress=False).whole()
+def sample(table, count):
+    return table.sample(min(count, len(table)), random_state=0)[["input", "target"]]
+
+
+def measure(solver, test, metric="label"):
+    run = wb.evaluate(solver, test, metric, progress=False).whole()
     print(f"  {run}", file=sys.stderr, flush=True)
-    return scores(run)
+    return [scores(run)]
 
 
-def search(model, train, prompt, seed=0):
-    def show(board):
-        print(
-            f"  {board.candidate[0]}: {board.score[0]:.0%} of {board['items'][0]}",
-            file=sys.stderr,
-            flush=True,
-        )
-
-    best = wb.tune(model, train, CALLS, prompt=prompt, seed=seed, progress=False, on_board=show)
+def search(model, rows, calls, **options):
+    best = wb.tune(model, rows, calls, progress=False, **options)
     if best.stopped:
         sys.exit(best.stopped)
-    print(best.trials[["candidate", "round", "items", "score", "tokens"]], best, sep="\n", file=sys.stderr)
+    board = best.trials[["candidate", "round", "items", "score", "tokens"]].to_string()
+    print(board, best, best.cost, *best.findings, sep="\n", file=sys.stderr, flush=True)
     return best
 
 
-def classification(name):
-    task, (single, selector, calibrate) = TASKS[name], BEST[name]
-    best = search(task.model, task.train, task.solver().prompt)
-    draws = [{}] if selector is selection.nearest else [{"seed": seed} for seed in SEEDS]
-    methods = {
-        RANDOM: [task.solver(selection.at_random(task.train, 4, seed)) for seed in SEEDS],
-        single: [task.solver(selector(task.train, 4, **draw), calibrate=calibrate) for draw in draws],
-        TUNED: [best.solver],
-    }
+def labelling(name):
+    """The rows to search on, the items to score, the labels and the task's prompt."""
+    task = TASKS[name]
+    solver = task.solver()
     return (
-        task.title,
-        best,
-        {m: [measure(s, task.test, "label") for s in each] for m, each in methods.items()},
+        sample(task.train, ROWS),
+        sample(wb.load_dataset(name, "test"), ITEMS),
+        solver.labels,
+        solver.prompt,
     )
+
+
+def embeddings_alone(rows, labels):
+    logprobs = classifier.trained(rows, labels, None)
+    return lambda item: labels[logprobs([item["input"]]).argmax()]
+
+
+def seeds(name):
+    (rows, test, labels, prompt), model = labelling(name), TASKS[name].model
+    methods = {
+        ALONE: measure(embeddings_alone(rows, labels), test),
+        OWN: measure(wb.classify(model, prompt, labels), test),
+    }
+    for seed in SEEDS:
+        best = search(model, rows, CALLS, prompt=prompt, seed=seed)
+        methods[f"Seed {seed}: {best.winner}"] = measure(best.solver, test)
+    yield table(methods)
+    tuned = [100 * runs[0].mean() for runs in list(methods.values())[2:]]
+    yield f"The seeds' mean is {np.mean(tuned):.1f}%, and they are {np.ptp(tuned):.1f} points apart."
+
+
+def rival(optimiser, url, rows, test, labels, prompt):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "answers.json"
+        job = {"optimiser": optimiser, "url": url, "calls": CALLS, "file": str(file), "labels": labels}
+        job |= {"instruction": prompt.instruction, "rows": rows.to_numpy().tolist(), "test": list(test.input)}
+        command = [
+            os.environ.get("DSPY_PYTHON", sys.executable),
+            "-P",
+            Path(__file__).with_name("dspy_rival.py"),
+        ]
+        subprocess.run(command, input=json.dumps(job), text=True, stdout=sys.stderr, check=True)
+        found = json.loads(file.read_bytes())
+    right = np.array(
+        [said == target for said, target in zip(found["answers"], test.target, strict=True)], float
+    )
+    return f"DSPy {found['version']} {optimiser}, {found['shots']} shots", right, found["calls"]
+
+
+def chat():
+    rows, test, labels, prompt = labelling("trec")
+    test = test.head(size(200, small=4))
+    with chat_server(wb.LocalModel(SMALL)) as (url, _):
+        model = wb.OpenAIModel("model", url, concurrency=16, timeout=3600)
+        best = search(model, rows, CALLS, prompt=prompt)
+        bare = best.trials[[not settings.blend for settings in best.trials.settings]].candidate.iloc[0]
+        ours = {
+            f"`tune`: {best.winner}": measure(best.solver, test),
+            f"Its best prompt with no blend: {bare}": measure(best.pick(bare).solver, test),
+            ALONE: measure(embeddings_alone(rows, labels), test),
+            OWN: measure(wb.classify(model, prompt, labels), test),
+        }
+        rivals = [rival(name, url, rows, test, labels, prompt) for name in ("MIPROv2", "GEPA")]
+    rivals.sort(key=lambda each: -each[1].mean())
+    calls = [*(f"{calls:,}" for _, _, calls in rivals), f"{best.cost.calls:,}", "", "", ""]
+    yield table({name: [right] for name, right, _ in rivals} | ours, {"Calls": calls})
+
+
+def against_random(rows, test, metric, measure_name):
+    model = wb.LocalModel(SMALL)
+    best = search(model, rows, WRITING_CALLS)
+    plain = wb.tuning.starting_point(model, rows).edit(shots=4)
+    methods = {
+        RANDOM: [measure(plain.edit(seed=seed).build(model, rows), test, metric)[0] for seed in SEEDS],
+        f"`tune`: {best.winner}": measure(best.solver, test, metric),
+    }
+    yield table(methods, {"Calls": ["", f"{best.cost.calls:,}"]}, measure_name)
+
+
+def snips():
+    rows, test = (wb.load_dataset("snips/weather", split) for split in ("train", "test"))
+    return against_random(sample(rows, ROWS), sample(test, WRITING_ITEMS), "fields", "Field F1")
 
 
 def multiarith():
     """It has one split, so the search gets the 500 questions that are not scored. They have no rationales."""
-    model, items = wb.LocalModel(MODEL, memory_gb=3), wb.load_dataset("multiarith", "test")
-    test = items.sample(100, random_state=0)
-    train, template = items[~items.input.isin(test.input)], "Question: {input}\nAnswer: {target}"
-    best = search(model, train[["input", "target"]], template)
-    chain = wb.reasoning.chain_of_thought(
-        model, selection.at_random(wb.load_dataset("gsm8k", "train"), reasoning.SHOTS)("")
+    items = wb.load_dataset("multiarith", "test")
+    test = sample(items, WRITING_ITEMS)
+    return against_random(sample(items[~items.input.isin(test.input)], ROWS), test, "number", "Accuracy, %")
+
+
+def reflect():
+    rows, test, labels, prompt = labelling("trec")
+    solver = wb.classify(wb.LocalModel(SMALL), prompt, labels)
+    better = wb.search.reflect(
+        solver, rows, teacher=wb.LocalModel(TEACHER), max_calls=size(600, 100), progress=False
     )
-    sizes = {"questions": size(40, 10), "validation": size(40, 5), "prompts": 5, "batch": 5, "epochs": 1}
-    found = wb.reasoning.automate_cot(chain, train, reasoning.SHOTS, metric="number", progress=False, **sizes)
-    methods = {
-        RANDOM: [wb.answer(model, template, selection.at_random(train, 4, s), max_tokens=32) for s in SEEDS],
-        "Automate-CoT": [found.solver],
-        TUNED: [best.solver],
-    }
-    return "MultiArith", best, {m: [measure(s, test, "number") for s in each] for m, each in methods.items()}
-
-
-def part(run, done):
-    title, best, methods = run()
-    done.append((title, best, {name: np.mean(runs, axis=0) for name, runs in methods.items()}))
-    yield f"{best.winner}, in {best.cost.calls:,} calls. {' '.join(best.findings)}"
-    yield table(methods)
-
-
-def against(others, tuned):
-    changes, verdicts = differences(list(zip(others, tuned, strict=True))).values()
-    return [f"{change}, {verdict}" for change, verdict in zip(changes, verdicts, strict=True)]
-
-
-def trec_seeds(_):
-    """A search for each seed, scored on the 300 test items that no other table uses."""
-    task, (single, selector, calibrate) = TASKS["trec"], BEST["trec"]
-    test = wb.load_dataset("trec", "test").drop(task.test.index)
-    solvers = {single: task.solver(selector(task.train, 4), calibrate=calibrate)}
-    for seed in SEEDS:
-        best = search(task.model, task.train, task.solver().prompt, seed)
-        solvers[f"Seed {seed}: {best.winner}"] = best.solver
-    yield table({name: [measure(s, test, "label", size(300, small=4))] for name, s in solvers.items()})
-
-
-def summary(done):
-    titles, results, methods = zip(*done, strict=True)
-    random, single, tuned = zip(*(each.values() for each in methods), strict=True)
-    names = [list(each)[1] for each in methods]
-    columns = {
-        "Task": titles,
-        "What `tune` chose": [best.winner for best in results],
-        "Calls": [f"{best.cost.calls:,}" for best in results],
-        "Tuned, %": list(map(accuracy, tuned)),
-        "4 random shots, %": [f"{100 * each.mean():.1f}" for each in random],
-        "Against random": against(random, tuned),
-        "Best single technique, %": [
-            f"{n}: {100 * s.mean():.1f}" for n, s in zip(names, single, strict=True)
-        ],
-        "Against the best": against(single, tuned),
-    }
-    gain = np.mean([100 * (after - before).mean() for before, after in zip(random, tuned, strict=True)])
-    return f"{markdown(columns)}\n\nThe mean gain over four random shots is {gain:+.1f} points."
+    print(*better.rewrites, better, sep="\n", file=sys.stderr)
+    methods = {OWN: measure(solver, test), "Rewritten": measure(better.solver, test)}
+    yield table(methods, {"Calls": ["", f"{better.cost.calls:,}"]})
+    kept = sum(rewrite.kept for rewrite in better.rewrites)
+    yield f"Of {len(better.rewrites)} rewrites, {kept} were kept. The best:\n\n{better.prompt.instruction}"
 
 
 if __name__ == "__main__":
-    runs, done = {name: partial(classification, name) for name in BEST} | {"multiarith": multiarith}, []
-    parts = {name: partial(part, run) for name, run in runs.items()}
-    main(__doc__, parts | {"trec_seeds": trec_seeds}, done)
-    if done:
-        print(summary(done))
+    parts = {"trec": partial(seeds, "trec"), "sst2": partial(seeds, "sst2")}
+    main(__doc__, parts | {"chat": chat, "snips": snips, "multiarith": multiarith, "reflect": reflect})

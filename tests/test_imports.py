@@ -14,7 +14,7 @@ import workbench as wb
 PACKAGE = Path(wb.__file__).parent
 LAYERS = [
     "errors paths items fields conversations evidence answers thoughts "
-    "normalizing calibration _arguments _html _storage",
+    "normalizing calibration _arguments _html _diff _storage",
     "models datasets _progress",
     "prompts demos solvers evaluation checks plots",
     "biases instructions selection reasoning search retrieval tools programs agents routing training tuning",

@@ -10,7 +10,7 @@ from topics import PROMPT, by_topic, copier, notes
 
 import workbench as wb
 from workbench import widgets
-from workbench.tuning.allowance import LEAST_CALLS
+from workbench.search._allowance import LEAST_CALLS
 
 
 def test_tune_shows_the_verdict_and_hands_over_the_recipe(tmp_path):

@@ -11,9 +11,8 @@ from scripted import Scripted
 from topics import LABELS, PROMPT, by_topic, copier, notes, reader, reckoner, sums
 
 import workbench as wb
-from workbench.search._elimination import Elimination
 from workbench.tuning import final
-from workbench.tuning.splitting import split
+from workbench.search._splitting import split
 
 
 def tune(model, examples=None, calls=300, **options):

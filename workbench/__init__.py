@@ -49,7 +49,7 @@ if TYPE_CHECKING:
         training,
         tuning,
     )
-    from workbench.tuning import load_recipe, save_recipe, tune
+    from workbench.tuning import draft, load_recipe, save_recipe, tune
     from workbench.widgets import Playground
 
 __all__ = [
@@ -84,6 +84,7 @@ __all__ = [
     "corrected",
     "dataset_names",
     "default_model",
+    "draft",
     "estimate",
     "evaluate",
     "expect",
@@ -124,7 +125,7 @@ if not TYPE_CHECKING:
             from workbench.widgets import Playground
 
             return Playground
-        if name in ("tune", "load_recipe", "save_recipe"):
+        if name in ("tune", "draft", "load_recipe", "save_recipe"):
             return getattr(import_module("workbench.tuning"), name)
         if name in __all__:  # every other name there is a package
             return import_module(f"workbench.{name}")

@@ -22,6 +22,7 @@ from workbench.search import _proposals
 from workbench.search._bandit import Bandit
 from workbench.search._leaderboard import Leaderboard
 from workbench.search._race import YOURS
+from workbench.search._reflect import checked_teacher
 from workbench.selection._pool import distinct
 from workbench.solvers import solve
 from workbench.solvers.answer import Answerer, answer
@@ -65,6 +66,7 @@ def ape(
     examples: pd.DataFrame,
     test: pd.DataFrame | None = None,
     *,
+    teacher: Model | None = None,
     instructions: str | Sequence[str] = (),
     prompt: Prompt | str = PROMPT,
     score: Literal["accuracy", "logprob"] = "accuracy",
@@ -87,7 +89,8 @@ def ape(
 
     The model writes `samples` instructions for each of `subsets` sets of `shots` rows. Each is scored on
     `batch` rows, and in each of `rounds`, the most promising quarter get another batch, up to `items` rows.
-    Your own `instructions` compete too. Without `test`, a third of the rows are held out to judge the winner.
+    A larger `teacher` can write them in its place, and your own `instructions` compete too.
+    Without `test`, a third of the rows are held out to judge the winner.
     """
     sizes = {"subsets": subsets, "shots": shots, "samples": samples, "items": items, "batch": batch}
     for name, value in sizes.items():
@@ -98,7 +101,7 @@ def ape(
     for request, field in ((proposal, "{examples}"), (paraphrase, "{instruction}")):
         if field not in request:
             raise SetupError(f"The request {request!r:.60} shows the model nothing. Put {field} in it.")
-    frame = checked_prompt(model, prompt, None)
+    frame, writer = checked_prompt(model, prompt, None), checked_teacher(teacher) or model
     (rows, test), function = _split(examples, test, metric, seed), metrics.resolve(metric)[1]
     if score == "logprob":
         model.require("score")
@@ -113,11 +116,11 @@ def ape(
 
     def propose() -> list[str]:
         shown = rows[items:] if len(rows) >= items + shots else rows
-        said = _proposals.propose(model, frame, shown, subsets, shots, samples, seed, proposal)
+        said = _proposals.propose(writer, frame, shown, subsets, shots, samples, seed, proposal)
         return watch.enter(said, "proposed")
 
     def resample(leaders: list[str], turn: int) -> list[str]:
-        said = _proposals.paraphrase(model, leaders, samples, seed + turn, paraphrase)
+        said = _proposals.paraphrase(writer, leaders, samples, seed + turn, paraphrase)
         return watch.enter(said, "reworded")
 
     own = _proposals.unseen([instructions] if isinstance(instructions, str) else instructions, ())

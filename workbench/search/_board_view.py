@@ -1,5 +1,7 @@
 """A search's board: the candidates in their order, each with its score on an interval."""
 
+import re
+
 import pandas as pd
 
 from workbench._html import div, say, scale, table
@@ -32,7 +34,7 @@ def _cells(entry: Row, style: str) -> list[str]:
     source = say("pill good" if yours else "quiet", entry["source"])
     interval = say("quiet share", f"{entry['low']:{style}} to {entry['high']:{style}}")
     # A name such as "4 shots, instruction 2" does not say what the instruction is.
-    numbered = ", instruction " in name and name != entry["instruction"]
+    numbered = re.search(r", (instruction|proposal|rewrite) \d", name) and name != entry["instruction"]
     return [
         div(
             "",

@@ -1,12 +1,11 @@
 """Candidates race on the same rows, in the same order, and a board shows how they stand.
 
-A subclass decides who sees more rows: `_bandit.py` for APE, and `_elimination.py` for `tune`.
+A subclass decides who sees more rows: `_bandit.py` for APE, and `_halving.py` for `tune`.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -25,13 +24,6 @@ OUTAGE = 3
 """So many rows that fail together, with no success between them, are an outage and end a race."""
 
 
-class Measure(Protocol):
-    """A score of several rows together, in place of their mean."""
-
-    def score(self, candidate: str, rows: Sequence[Row]) -> float: ...
-    def interval(self, candidate: str, rows: Sequence[Row]) -> stats.Interval: ...
-
-
 @dataclass
 class Race:
     """`scores` holds each one's `judge(candidate, row)` on the first rows. `on_change` follows a step.
@@ -46,19 +38,12 @@ class Race:
     on_change: Callable[[], None]
     scores: dict[str, list[float]] = field(default_factory=dict)
     dropped: list[ModelError] = field(default_factory=list)
-    measure: Measure | None = None
 
     def seen(self, candidate: str) -> int:
         return len(self.scores.get(candidate, ()))
 
     def mean(self, candidate: str, depth: int | None = None) -> float:
-        scores = self.scores[candidate][:depth]
-        return self.measure.score(candidate, self.rows[: len(scores)]) if self.measure else fmean(scores)
-
-    def _interval(self, candidate: str) -> stats.Interval:
-        if self.measure:
-            return self.measure.interval(candidate, self.rows[: self.seen(candidate)])
-        return stats.interval(np.array(self.scores[candidate]))
+        return fmean(self.scores[candidate][:depth])
 
     def finished(self, candidate: str) -> bool:
         return self.seen(candidate) == len(self.rows)
@@ -75,7 +60,7 @@ class Race:
         """
         rows = []
         for candidate, entry in entries.items():
-            low, high = self._interval(candidate)
+            low, high = stats.interval(np.array(self.scores[candidate]))
             figures = {"items": self.seen(candidate), "score": self.mean(candidate), "low": low, "high": high}
             rows.append({"candidate": candidate, **entry, **figures})
         return pd.DataFrame(rows, columns=None if rows else COLUMNS)

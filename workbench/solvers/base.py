@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -193,6 +194,27 @@ def innermost(solver: object) -> object:
     while callable(inner := getattr(solver, "solver", None)) and inner is not solver:
         solver = inner
     return solver
+
+
+def prompted(solver: object) -> Prompted:
+    """The solver inside any wrappers, for a method that rewrites its prompt."""
+    if not isinstance(inner := innermost(solver), Prompted):
+        raise SetupError(
+            f"This method rewrites a solver's prompt, and a {type(solver).__name__} shows none. "
+            "Pass one made by wb.classify, wb.answer, wb.extract, a reader or an agent."
+        )
+    return inner
+
+
+def with_prompt(solver: Any, prompt: Prompt) -> Solver:
+    """`solver` with another prompt, inside the same wrappers."""
+    changed: Solver
+    if isinstance(solver, Prompted):
+        changed = replace(solver, prompt=prompt)
+    else:
+        changed = copy(solver)
+        object.__setattr__(changed, "solver", with_prompt(solver.solver, prompt))
+    return changed
 
 
 def checked_prompt(model: Model, prompt: Prompt | str, demos: Demos) -> Prompt:

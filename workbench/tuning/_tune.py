@@ -1,92 +1,60 @@
-"""`tune`: split the rows, search on one part, and test the winner once on another."""
+"""`tune`: split the rows, search on two parts, and test the winner once on the third."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from workbench._arguments import check_choice, check_embedder
+from workbench._arguments import check, check_embedder
 from workbench._progress import Progress, reporting
 from workbench.datasets.provenance import under_own_name
-from workbench.datasets.readers.cells import as_typed
-from workbench.errors import BudgetSpent, SetupError
+from workbench.errors import SetupError
 from workbench.evaluation import Run, metrics, units
 from workbench.evaluation.evaluate import checked_examples
 from workbench.evaluation.judge import RUBRIC
-from workbench.evaluation.trials import checked_rows, until_stopped
+from workbench.evaluation.trials import until_stopped
 from workbench.items import cell_text, rows_of, with_input
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed, embed
 from workbench.prompts import Prompt
+from workbench.search._allowance import Allowance
+from workbench.search._looks import about_look, count_look, judged
+from workbench.search._marking import Marker
 from workbench.search._proposals import unseen
+from workbench.search._reflect import checked_teacher, needs_targets
+from workbench.search._rewriting import Rewrite
+from workbench.search._splitting import Split, has_targets, split
 from workbench.selection._space import load_faiss
 from workbench.solvers import Solver, classify
-from workbench.solvers.base import checked_prompt
-from workbench.solvers.labels import checked_labels, described
 from workbench.tuning import final
 from workbench.tuning.adapters import label_words
-from workbench.tuning.allowance import TEST_SHARE, Allowance
-from workbench.tuning.candidates import SHOTS, Space, offered
-from workbench.tuning.recipe import Recipe
+from workbench.tuning.candidates import Space
+from workbench.tuning.contest import Contest
+from workbench.tuning.finalist import Finalist
 from workbench.tuning.result import Tuned
-from workbench.tuning.search import Contest
-from workbench.tuning.settings import Settings, choices
-from workbench.tuning.splitting import Split, labelled, split
-from workbench.tuning.targets import options_column, schema_text
-from workbench.tuning.tasks import TASKS, guess_task
-from workbench.tuning.techniques import DIRECT
-
-
-def starting_point(
-    model: Model,
-    examples: pd.DataFrame,
-    prompt: Prompt | str | None = None,
-    task: str | None = None,
-    labels: Iterable[object] | None = None,
-    schema: object = None,
-) -> Settings:
-    """The user's prompt with no shots. Whatever is not given is worked out from the targets."""
-    checked_prompt(model, Prompt(), None)
-    targets = [metrics.label_text(as_typed(target)) for target in labelled(examples)["target"]]
-    options = options_column(examples) if labels is None else ""
-    if task is None:
-        task = guess_task(
-            targets, labels=labels is not None, schema=schema is not None, options=bool(options)
-        ).name
-    check_choice("task", task, TASKS)
-    kind = TASKS[task]
-    names: Sequence[str] = ()
-    if kind.labels:
-        names = checked_labels(kind.labels(targets) if labels is None else labels, "tune", 1 + kind.picks)
-        known = set(map(metrics.label_key, names))
-        if strays := [label for label in kind.labels(targets) if metrics.label_key(label) not in known]:
-            raise SetupError(
-                f"The target {min(strays)!r:.60} is not among the labels. Add it, or correct it."
-            )
-    if prompt is None:
-        prompt = kind.starting_prompt(names, targets, "context" in examples)
-    prompt = checked_prompt(model, prompt, None)
-    method = "chain" if "{rationale}" in prompt.template else DIRECT
-    shape = "" if not kind.schema else kind.schema(targets) if schema is None else schema_text(schema)
-    parts = {"schema": shape, "options": options * kind.options}
-    return Settings(kind.name, described(prompt, labels), tuple(names), reasoning=method).edit(**parts)
+from workbench.tuning.search import Search
+from workbench.tuning.start import Start, start_of
 
 
 def tune(
-    model: Model,
+    model: Model | Sequence[Model] | Solver,
     examples: pd.DataFrame,
     max_calls: int | None = None,
     *,
     prompt: Prompt | str | None = None,
+    teacher: Model | None = None,
     task: str | None = None,
     labels: Iterable[object] | None = None,
     schema: object = None,
     instructions: str | Sequence[str] = (),
     words: Mapping[str, str] | None = None,
-    metric: str | metrics.Metric | None = None,
+    metric: metrics.Choice | None = None,
+    margin: float = 0.02,
     fixed: bool = False,
     embedder: Embed | Literal[False] | None = None,
     max_tokens: int = 256,
@@ -95,123 +63,107 @@ def tune(
     seed: int = 0,
     progress: bool | Progress = True,
     on_board: Callable[[pd.DataFrame], None] | None = None,
+    on_rewrite: Callable[[Sequence[Rewrite]], None] | None = None,
 ) -> Tuned:
     """Find the technique that suits `examples` best, and test it against `prompt` on rows held out.
 
-    The caps cover the search and the test, and with none it makes up to 1,000 calls. `task` names a row
-    of `tuning.TASKS`, such as `label` or `number`. Your `instructions` and label `words` are tried too.
-    For extraction, the `schema` is drafted from the targets unless you give one.
-    `fixed` keeps to prompts that are the same for every item, and `embedder=False` does without embeddings.
+    `model` may be a list of models, the cheapest first, or a solver to start from, such as a reader or an
+    agent. A `teacher` reads failures and rewrites the prompt. Your `instructions` and label `words`, as
+    `{label: word}`, are tried too. `task` names a row of `tuning.TASKS`, such as `label` or `number`. It, the
+    `labels` and the `schema` are worked out from the targets unless you give them. `metric` is as for
+    `evaluate`, with higher scores better: with a judge or checks, rows need no target.
+
+    The caps `max_calls`, `max_total_tokens` and `max_usd` cover the search, the teacher, any judge and the
+    test. With none, it makes up to 1,000 calls. `max_tokens` is for one reply.
+    The result's `cheapest` is within `margin` of the winner. `fixed` keeps to prompts that are the same for
+    every item, with no classifier, and `embedder=False` does without embeddings. `seed` decides the split.
     Stop returns the leader so far, untested. Running again resumes from the cache.
+    `on_board` gets the leaderboard after each step, and `on_rewrite` the teacher's rewrites so far.
     """
-    yours = starting_point(model, examples, prompt, task, labels, schema).edit(
-        seed=seed, max_tokens=max_tokens
-    )
+    check("margin", margin, isinstance(margin, Real) and margin >= 0, "0 or more, such as 0.02")
+    checked_teacher(teacher)
+    start = start_of(model, examples, prompt, task, labels, schema, metric is not None)
+    start = start if callable(model) else start.edit(seed=seed, max_tokens=max_tokens)
+    yours, first = start.settings, start.models[0]
     examples = under_own_name(with_input(examples, "examples"), yours.prompt.names)
-    allowance = Allowance(max_calls, max_total_tokens, max_usd, model.cache)
-    metric = yours.kind.scorer(model, RUBRIC) if metric is None else metric
+    allowance = Allowance(max_calls, max_total_tokens, max_usd, all(each.cache for each in start.models))
+    metric = yours.kind.scorer(teacher or first, RUBRIC) if metric is None else metric
     if words:
-        label_words(classify(model, yours.prompt, yours.labels), words)
-    parts = split(yours.kind.scorable(examples), yours.prompt, allowance.calls, seed)
-    for part in (parts.search, parts.test):
-        yours.prompt.render(checked_rows(part, "examples", metric)[0][0])
-    checked_examples(yours.build(model, parts.pool), examples, None)
+        label_words(classify(first, yours.prompt, yours.labels), words)
+    rows = yours.kind.scorable(examples)
+    checked_examples(start.solver or yours.edit(shots=0).build(first, rows, start.embedder), rows, metric)
+    parts = split(rows, yours.prompt, allowance.calls, seed, needs_targets(metric, rows))
     leaks = units.leak_notes(examples, units.columns_named(examples, yours.prompt))
     for note in leaks:
         warnings.warn(note, stacklevel=2)
-    notes = [_about(yours, task is None and labels is None), *leaks, *parts.notes]
-    vectors = None if embedder is False else _embedded(parts, embedder, notes)
-    own = unseen(
-        [instructions] if isinstance(instructions, str) else instructions, [yours.prompt.instruction]
-    )
-    for text in own:
-        yours.prompt.edit(instruction=text).render(rows_of(parts.search.head(1))[0])
+    notes = [_about(start, task is None and labels is None and has_targets(rows)), *leaks, *parts.notes]
+    embedder = start.embedder if embedder is None else embedder
+    vectors = None if embedder is False else _embedded(parts, embedder, notes, start)
+    space = Space(start, parts.train, vectors is not None, fixed, allowance.calls, dict(words or {}))
+    own = [instructions] if isinstance(instructions, str) else instructions
+    for text in unseen(own, [yours.prompt.instruction]):
+        space.add_wording(yours.prompt.edit(instruction=text), "instruction")
+    if not (start.solver or yours.reading):  # those fill in fields of their own
+        for text in (yours.prompt.instruction, *own):
+            yours.prompt.edit(instruction=text).render(rows_of(parts.search.head(1))[0])
     runs: dict[str, Run] = {}
 
     with allowance.enforced(), reporting(progress, allowance.calls or 100, "call") as report:
-        menu = offered(choices(model, parts.pool, yours.task), yours.prompt, vectors is not None, fixed)
-        space = Space(yours, prompt is None, menu, parts.pool, dict(words or {}), own, allowance.calls)
-
-        def on_call() -> None:
-            cap = allowance.calls
-            report(
-                *((allowance.meter.cost.calls, cap) if cap else (min(100, int(100 * allowance.spent())), 100))
-            )
-
-        contest = Contest(
-            model, space, parts.search, metric, allowance, vectors, len(parts.test), on_board, on_call
-        )
+        contest = Contest(space, Marker(metric, allowance, report), vectors or start.embedder, on_board)
+        search = Search(contest, parts, teacher, on_rewrite)
         with until_stopped() as ending:
-            try:
-                with allowance.enforced(1 - TEST_SHARE):
-                    contest.run()
-            except BudgetSpent:  # an estimate was low, and the test's share is still whole
-                if not contest.race.scores:
-                    raise
-            solvers, priced = _finalists(contest, vectors)
-            runs = final.final_runs(contest, solvers, priced, parts.test)
-    if not contest.race.scores:
-        ending.raise_if_stopped()
-    if contest.skipped:
-        notes.append(f"Candidates that the budget left untried: {len(contest.skipped):,}.")
+            search.run()
+            runs = final.final_runs(contest, [contest.leader, final.cheapest(contest, margin)], parts.test)
+        if not contest.race.scores:
+            ending.raise_if_stopped()
+        board, thrifty = contest.board(over=ending.cause is None), final.cheapest(contest, margin)
+    if search.untried:
+        notes.append(f"Candidates that the budget left untried: {len(search.untried):,}.")
     if dropped := contest.race.dropped:
         notes.append(f"Rows left out of the search because a call failed: {len(dropped):,}. {dropped[0]}")
-    winner = contest.leader
-    chosen, pool = contest.ready(contest.entered[winner])
-    tuned = Tuned(
-        Recipe.of(chosen, model, pool, embedder or None),
-        contest.board(over=ending.cause is None),
+    look = count_look(runs) if runs else 1
+    make = partial(Finalist.of, contest, more=parts.test if runs else None, embedder=embedder or None)
+    return Tuned(
+        {standing.name: partial(make, standing) for standing in contest.shown()},
+        board,
         runs,
-        final.against_baselines(runs, winner) if runs else {},
-        space.name(yours),
+        judged(runs, contest.leader.name, look) if runs else {},
+        space.name(space.yours),
+        thrifty.name,
         parts,
         allowance.meter.cost,
-        (*notes, *contest.notes),
+        tuple(search.rewrites),
+        (*about_look(look), *contest.notes),
+        tuple(notes),
         ending.reason,
     )
-    return tuned.signed()
 
 
-def _finalists(contest: Contest, vectors: Embed | None) -> tuple[dict[str, Solver], list[Settings]]:
-    """The baselines and the winner by name, and the settings of those that call the model."""
-    model, space, winner = contest.model, contest.space, contest.entered[contest.leader]
-    random = space.direct.edit(shots=SHOTS)
-    solvers: dict[str, Solver] = {
-        space.name(space.yours): space.yours.build(model, space.pool),
-        final.RANDOM: final.random_prompts(random, model, space.pool),
-    }
-    if (
-        winner.kind.picks
-        and winner.labels
-        and vectors
-        and (alone := final.embeddings_alone(space.pool, vectors))
-    ):
-        solvers[final.EMBEDDINGS] = alone
-    ready, pool = contest.ready(winner)
-    solvers[contest.leader] = Recipe.of(ready, model, pool, vectors).solver
-    return solvers, [random, *dict.fromkeys([space.yours, winner])]
-
-
-def _about(settings: Settings, guessed: bool) -> str:
+def _about(start: Start, guessed: bool) -> str:
+    settings = start.settings
     among = f" (one of {len(settings.labels):,})" if settings.labels else ""
     guess = " That is a guess from the targets, which task= overrides." if guessed else ""
-    return f"Task: {settings.kind.title}{among}.{guess}"
+    only = " Only the wording of this solver's prompt is varied." if start.solver else ""
+    return f"Task: {settings.kind.title}{among}.{guess}{only}"
 
 
-def _embedded(parts: Split, embedder: Embed | None, notes: list[str]) -> Embed | None:
-    """An embedder that has every input ready, or None if the default one cannot be had."""
+def _embedded(parts: Split, embedder: Embed | None, notes: list[str], start: Start) -> Embed | None:
+    """An embedder that has every input ready, or None if the default one cannot be had or is of no use."""
     check_embedder(embedder)
-    texts = list(
-        {cell_text(text): None for part in (parts.pool, parts.search, parts.test) for text in part["input"]}
-    )
+    if start.solver:
+        return None
+    texts = list({cell_text(text): None for part in (parts.train, parts.test) for text in part["input"]})
+    real = embedder or LocalEmbedder()
     try:
         load_faiss()
-        made = np.asarray((embedder or LocalEmbedder())(texts))
+        made = np.asarray(real(texts))
     except SetupError as error:
         if embedder is not None:
             raise
         notes.append(f"Nothing that needs embeddings was tried. {error}")
         return None
     embed(lambda _: made, texts)  # which checks their shape
+    if start.settings.reading or start.demos is not None:  # those have other texts to embed too
+        return real
     known = dict(zip(texts, made, strict=True))
     return lambda asked: np.array([known[text] for text in asked])

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.demos import Selector, demonstrations
 from workbench.errors import SetupError
 from workbench.evaluation.metrics import label_key
-from workbench.items import Item, cell_text
+from workbench.items import Item, cell_text, gives_answer_away, item_keys
 from workbench.prompts import Request
 from workbench.selection._random import shuffled
 from workbench.solvers.base import Answer
@@ -72,6 +72,14 @@ def reordered(selector: Selector, order: str = "reversed", seed: int = 0) -> Reo
     if order not in ("reversed", "shuffled"):
         raise SetupError(f"order={order!r} is not valid. Choose 'reversed' or 'shuffled'.")
     return Reordered(selector, order, seed)
+
+
+def followed_by(first: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """`first`, and then the rows of `others` that it lacks."""
+    names = [name for name in first.columns if name in others and not gives_answer_away(name)]
+    known = set(item_keys(first, names)) if len(first) else set()
+    new = others.iloc[[at for at, key in enumerate(item_keys(others, names)) if key not in known]]
+    return pd.concat([first, new]) if len(first) else new
 
 
 def worked(pool: pd.DataFrame, column: str = "rationale") -> pd.DataFrame:

@@ -52,6 +52,7 @@ class Export:
 def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
     parts = {
         "Calibration, which needs every label's score.": settings.calibrate,
+        "What `tune` fitted on top, so the search's score does not hold for this.": bool(settings.blend),
         "Choosing the likeliest label. If the reply names none, ask gives None.": settings.picks,
         "The threshold, which needs a probability.": bool(settings.threshold),
         f"The {settings.votes} votes. This asks once, at temperature 0.": settings.votes > 1,
@@ -68,6 +69,14 @@ def _left_out(settings: Settings, origin: Origin) -> tuple[str, ...]:
 
 def export(settings: Settings, pool: pd.DataFrame, origin: Origin, model: Model | None) -> Export:
     """A server's `model` that has been used knows which parameters it refuses, and those are left out."""
+    if settings.blend and not settings.blend.model:
+        raise SetupError(
+            f"A {settings.name} has no prompt to export. Use the recipe, or tune again with fixed=True."
+        )
+    if settings.reading:
+        raise SetupError(
+            "Each item gets its own passages, so there is no one prompt to export. Use the recipe."
+        )
     if settings.per_item:
         raise SetupError(
             f"With {settings.name}, each item gets its own examples, so there is no one prompt to export. "

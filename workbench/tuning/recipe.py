@@ -24,14 +24,14 @@ from workbench.items import cell_text, require_columns, rows_of, value_text, wit
 from workbench.models import LocalEmbedder
 from workbench.models.base import Model
 from workbench.models.embeddings import Embed
+from workbench.search._splitting import columns_shown
 from workbench.solvers import Answer
 from workbench.tuning.export import Export, export
 from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
 from workbench.tuning.recognising import parts_of
 from workbench.tuning.settings import Settings
-from workbench.tuning.splitting import columns_shown
 
-RECIPE = Format("workbench recipe", 2, "a whole recipe", "Name a file that Recipe.save wrote.")
+RECIPE = Format("workbench recipe", 3, "a whole recipe", "Name a file that Recipe.save wrote.")
 MAX_BYTES = 200_000_000
 
 
@@ -49,7 +49,7 @@ class Recipe:
 
     @classmethod
     def of(cls, settings: Settings, model: Model, pool: pd.DataFrame, embedder: Embed | None = None) -> Self:
-        """Examples that are the same for every item are picked now, and the rest of `pool` is left behind."""
+        """Examples that are the same for every item are picked now. Only a classifier keeps the rest."""
         pool = under_own_name(with_input(pool, "pool"), settings.prompt.names) if len(pool) else pool
         settings, kept = settings.settled(model, pool, embedder)
         needed = [
@@ -62,7 +62,9 @@ class Recipe:
         names = [name for name in dict.fromkeys(needed) if name in kept]
         cells = [[value_text(row[name]) for name in names] for row in rows_of(kept)]
         table = pd.DataFrame(cells, columns=names, dtype=object)
-        embeds = settings.selection and settings.selection.embeds
+        embeds = settings.classifies or any(
+            part and part.embeds for part in (settings.selection, settings.reading)
+        )
         uses = origin_of(embedder or LocalEmbedder()) if embeds else None
         return cls(settings, table, model.origin(), uses, (), model, embedder)
 

@@ -1,23 +1,26 @@
 """What a search found, and how far to trust it."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
 from workbench import _html
+from workbench._arguments import check_choice
 from workbench.evaluation import Comparison, Run
 from workbench.items import rows_of
 from workbench.models.costs import Cost
-from workbench.search import board_view
+from workbench.search import Rewrite, board_view, rewrites_html
+from workbench.search._splitting import Split, rows_needed
 from workbench.solvers import Answer
 from workbench.tuning.final import EMBEDDINGS
+from workbench.tuning.finalist import Finalist
 from workbench.tuning.recipe import Recipe
 from workbench.tuning.settings import Settings
-from workbench.tuning.splitting import Split, rows_needed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -31,15 +34,19 @@ class Tuned:
 
     `runs` are the test's, by name, and `comparisons` set the winner against each of the others. Both are
     empty if the search was `stopped`. `baseline` names the user's prompt. `cost` includes cached replies.
+    `rewrites` are the teacher's, each with the failures that led to it.
     """
 
-    recipe: Recipe
+    _makers: Mapping[str, Callable[[], Finalist]]
     trials: pd.DataFrame
     runs: dict[str, Run]
     comparisons: dict[str, Comparison]
     baseline: str
+    _cheapest: str
     split: Split
     cost: Cost
+    rewrites: tuple[Rewrite, ...] = ()
+    cautions: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     stopped: str | None = None
 
@@ -52,9 +59,28 @@ class Tuned:
     def settings(self) -> Settings:
         return cast(Settings, self.trials["settings"].iloc[0])
 
+    def pick(self, name: str) -> Finalist:
+        """Any candidate of `trials`, with its `solver` and `recipe`."""
+        check_choice("name", name, self._makers)
+        return self._makers[name]().with_evidence(self._evidence(name))
+
+    @cached_property
+    def _best(self) -> Finalist:
+        return self.pick(self.winner)
+
+    @cached_property
+    def cheapest(self) -> Finalist:
+        """The cheapest candidate within the margin of the winner, which may be the winner itself."""
+        return self.pick(self._cheapest)
+
     @property
     def solver(self) -> Callable[..., Answer]:
-        return self.recipe.solver
+        """The winner. After a test, its nearest examples and its classifier come from all the rows."""
+        return self._best.solver
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._best.recipe
 
     @property
     def test_run(self) -> Run | None:
@@ -69,14 +95,20 @@ class Tuned:
 
     @property
     def won(self) -> bool:
-        """Whether the test shows the winner to beat the user's prompt."""
-        return self.outcome == "better"
+        """Whether the test shows the winner to beat the user's prompt, and to be worse by no other metric."""
+        return self.outcome == "better" and not self._worse_by
+
+    @property
+    def _worse_by(self) -> list[str]:
+        others = self.comparisons[self.baseline].others if self.baseline in self.comparisons else {}
+        return [title for title, pair in others.items() if pair.outcome == "worse"]
 
     @property
     def verdict(self) -> str:
         winner, yours = f"“{self.winner}”", self.baseline
+        but = f", but is worse by {', '.join(self._worse_by)}" if self._worse_by else ""
         return {
-            "better": f"{winner} beats {yours} on unseen rows.",
+            "better": f"{winner} beats {yours} on unseen rows{but}.",
             "cannot tell": f"Nothing is shown to beat {yours}. {winner} led the search, perhaps by luck.",
             "worse": f"Keep {yours}. {winner} led the search, but is worse on unseen rows.",
             "unchanged": f"Keep {yours}. Nothing beat it in the search.",
@@ -88,20 +120,29 @@ class Tuned:
     def findings(self) -> list[str]:
         """What follows from the test, in sentences."""
         if (run := self.test_run) is None:
-            return ["Run again to go on. Cached replies are free."]
+            return ["Run again to go on. Cached replies are free.", *self.cautions]
         said = [f"The winner scores {run.summary} that the search never saw."]
         if self.outcome == "cannot tell":
             said.append(self._more_rows(self.comparisons[self.baseline]))
-        if alone := self.comparisons.get(EMBEDDINGS):
+        said += [f"By {title}, it scores {run.under(title).summary}." for title in run.titles[1:]]
+        if (blend := self.settings.blend) and not blend.model:
+            said.append("It makes no call to a language model.")
+        elif alone := self.comparisons.get(EMBEDDINGS):
             lesson = {
-                "better": "The language model does better.",
+                "better": "The winner does better.",
                 "worse": "That is better, so you may not need a language model.",
-                "cannot tell": "The language model is not shown to do better, so you may not need one.",
+                "cannot tell": "The winner is not shown to do better, so you may not need a language model.",
             }.get(alone.outcome, "")
             said.append(
                 f"A classifier on embeddings alone scores {run.format(alone.a.score)}. {lesson}".strip()
             )
-        return said
+        if self._cheapest != self.winner:
+            cheap = self.runs[self._cheapest]
+            said.append(
+                f"The cheapest that came close is “{cheap.name}”. It scores {cheap.format(cheap.score)} at "
+                f"{_tokens(cheap):,} tokens an item, where the winner takes {_tokens(run):,}."
+            )
+        return [*said, *self.cautions]
 
     def _more_rows(self, pair: Comparison) -> str:
         gain, squares = max(pair.difference, SMALL_GAIN), float((pair.flipped["change"] ** 2).sum())
@@ -119,9 +160,8 @@ class Tuned:
         """The task, the sizes and the cost, and whatever was left out or went wrong."""
         tested = len(self.test_run or ())
         sizes = (
-            f"{len(self.trials)} candidates raced on up to {self.trials['items'].max():,} rows, "
-            f"with examples from {len(self.split.pool):,} others. The test used {tested:,} more. "
-            f"Cost: {self.cost}."
+            f"{len(self.trials)} candidates were scored on up to {self.trials['items'].max():,} rows. "
+            f"The test used {tested:,} others. Cost: {self.cost}."
         )
         troubles = [
             f"{run.name}: {count:,} {status}, counted as wrong."
@@ -147,7 +187,7 @@ class Tuned:
                 if pair
                 else (math.nan,) * 4 + ("",)
             )
-            rows.append((name, run.score, *run.interval, round(run.cost.tokens / len(run)), *gain))
+            rows.append((name, run.score, *run.interval, _tokens(run), *gain))
         columns = [
             "run",
             "score",
@@ -166,13 +206,12 @@ class Tuned:
         """The winner's lead over the run `name`, with its interval."""
         return self.comparisons[name].gain
 
-    def signed(self) -> Self:
-        """With the verdict written into the recipe, so that it travels with the file."""
-        gains = [
-            f"Against {name}: {self.gain(name)}, {pair.outcome}." for name, pair in self.comparisons.items()
-        ]
-        evidence = (self.verdict, *self.findings[: bool(self.runs)], *gains)
-        return replace(self, recipe=replace(self.recipe, evidence=evidence))
+    def _evidence(self, name: str) -> tuple[str, ...]:
+        if name != self.winner:
+            run = self.runs.get(name)
+            return (f"It scores {run.summary} that the search never saw." if run else "It was not tested.",)
+        gains = (f"Against {other}: {pair.gain}, {pair.outcome}." for other, pair in self.comparisons.items())
+        return (self.verdict, *self.findings[: bool(self.runs)], *gains, *self.cautions)
 
     def save(self, path: str | Path) -> Path:
         """Write the recipe, for `wb.load_recipe`."""
@@ -225,10 +264,21 @@ class Tuned:
     def details_html(self) -> str:
         """The notes, and the winner as code."""
         notes = [*self.notes, "With recorded replies."] if self._recorded else self.notes
-        code = _html.block(self.recipe.settings.code())
-        title = "The winner as code, where train is the recipe's .pool"
-        return _html.div("stack", *map(_html.quiet, notes), _html.folded(title, code))
+        if self._best.has_recipe:
+            title, text = "The winner as code, where train is the recipe's .pool", self.recipe.settings.code()
+        else:
+            title, text = "The winner's prompt", self.settings.prompt.text.strip()
+        return _html.div("stack", *map(_html.quiet, notes), _html.folded(title, _html.block(text)))
 
     def _repr_html_(self) -> str:
         board = board_view(self.trials, self._in_percent)
-        return _html.card(self.to_html(), self.details_html(), _html.folded("Scores in the search", board))
+        rewrites = (
+            _html.folded("The teacher's rewrites", rewrites_html(self.rewrites)) if self.rewrites else ""
+        )
+        return _html.card(
+            self.to_html(), self.details_html(), _html.folded("Scores in the search", board), rewrites
+        )
+
+
+def _tokens(run: Run) -> int:
+    return round(run.cost.tokens / len(run))

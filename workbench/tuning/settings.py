@@ -14,6 +14,7 @@ import pandas as pd
 
 from workbench._arguments import check, check_choice, check_count
 from workbench._progress import Progress
+from workbench._storage import decoded
 from workbench.demos import demonstrations
 from workbench.errors import SetupError
 from workbench.models.base import Model
@@ -21,8 +22,10 @@ from workbench.models.embeddings import Embed
 from workbench.prompts import Prompt
 from workbench.reasoning import self_consistency
 from workbench.solvers import Answer, solve
-from workbench.tuning.adapters import label_words, reordered, worked
+from workbench.tuning.adapters import followed_by, label_words, reordered, worked
+from workbench.tuning.blend import Blend, blended
 from workbench.tuning.code import Code, Given, Name, source, value
+from workbench.tuning.reading import Reading
 from workbench.tuning.targets import schema_in
 from workbench.tuning.tasks import TASKS, Task
 from workbench.tuning.techniques import DIRECT, FIXED, TECHNIQUES, Technique, techniques
@@ -41,7 +44,8 @@ class Settings:
     what the model reads and writes for `labels[i]`. With no shots, a chain opens with "Let's think step by
     step", and a program follows PAL's own examples. `max_tokens` does not apply to a label that is picked
     directly, and `threshold` only to that. `schema` is JSON text, and `options` the column in which each row
-    has its own labels. To change a field, use `edit`.
+    has its own labels. `blend` is what `tune` fitted on top of a label's solver, and `reading` makes the
+    solver read passages. To change a field, use `edit`.
     """
 
     task: str
@@ -60,6 +64,8 @@ class Settings:
     threshold: float = 0.0
     schema: str = ""
     options: str = ""
+    blend: Blend | None = None
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)
@@ -84,6 +90,8 @@ class Settings:
             "Fixed examples keep their table's order. Reorder its rows.": (
                 self.selector != FIXED or self.order == "chosen"
             ),
+            "A blend needs a bias for each label.": not self.blend
+            or len(self.blend.biases) == len(self.labels),
             "Give one word for each label, or none.": len(self.words) in (0, len(self.labels)),
             "Calibration and label words need a label that is picked directly. Turn them off, or answer "
             "directly.": self.picks or not (self.calibrate or self.words),
@@ -95,19 +103,24 @@ class Settings:
                 raise SetupError(rule)
 
     def edit(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
+        """A copy with some fields changed, and no `blend`: that fits only the prompt that it was made for."""
+        changes.setdefault("blend", None)
         return replace(self, **changes)
 
     def to_json(self) -> dict[str, Any]:
         """The solver's own fields, without any that a subclass adds."""
         stored: dict[str, Any] = asdict(self) | {"labels": list(self.labels), "words": list(self.words)}
         stored["prompt"]["turns"] = list(map(list, self.prompt.turns))
-        return {field.name: stored[field.name] for field in fields(Settings)}
+        return {
+            field.name: stored[field.name] for field in fields(Settings) if stored[field.name] is not None
+        }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         try:
-            return cls(**{**stored, "prompt": Prompt(**stored["prompt"])})
+            parts: dict[str, type[Any]] = {"blend": Blend, "reading": Reading}
+            made = {name: decoded(part, stored[name]) for name, part in parts.items() if name in stored}
+            return cls(**{**stored, **made, "prompt": Prompt(**stored["prompt"])})
         except (KeyError, TypeError) as error:
             raise SetupError(f"These are not a solver's settings: {error}.") from None
 
@@ -133,6 +146,11 @@ class Settings:
         return bool(self.selection and self.selection.per_item)
 
     @property
+    def classifies(self) -> bool:
+        """Whether it has a classifier on embeddings, which is trained on the pool."""
+        return bool(self.blend and self.blend.classifier)
+
+    @property
     def picks(self) -> bool:
         """Whether the solver is a classifier."""
         return self.kind.picks and self.reasoning == DIRECT
@@ -154,6 +172,10 @@ class Settings:
         >>> Settings("number", Prompt(), selector="nearest", shots=4, reasoning="chain", votes=5).name
         'chain of thought, 4 nearest shots, 5 votes'
         """
+        if self.blend and not self.blend.model:
+            return self.blend.name
+        if self.reading:
+            return self.reading.name
         method, selection = self.method, self.selection
         how = f"{selection.short or selection.title} " if selection else ""
         shots = f"{self.shots} {how}{'shot' if self.shots == 1 else 'shots'}"
@@ -166,6 +188,7 @@ class Settings:
             "label words": self.words,
             f"threshold {self.threshold:g}": self.threshold,
             f"{self.votes} votes": self.votes > 1,
+            self.blend.name if self.blend else "": self.blend,
         }
         return ", ".join(part for part, applies in parts.items() if applies)
 
@@ -190,7 +213,7 @@ class Settings:
         return solver
 
     def code(self) -> str:
-        """Python that makes the same `solver` from a `model` and a table `train`."""
+        """Python that makes the same `solver` from a `model`, a table `train` and any `corpus`."""
         sent, plain, imports = self.sent_prompt, Prompt(), set[str]()
         steps = [f"{name.text} = {source(code, imports)}" for name, code in self._steps()]
         changed = [f.name for f in fields(sent)[1:] if getattr(sent, f.name) != getattr(plain, f.name)]
@@ -211,16 +234,20 @@ class Settings:
     def settled(
         self, model: Model, pool: pd.DataFrame, embedder: Embed | None = None
     ) -> tuple[Self, pd.DataFrame]:
-        """Settings and a pool for the same solver. Examples that all items share are picked now."""
+        """Settings and a pool for the same solver. Examples that all items share are picked now.
+
+        They come first in that pool. Other rows follow only for a classifier to learn from.
+        """
         if self.per_item:
-            return self, worked(self.kind.filled(pool), self._column)
+            return self, pool if self.classifies else worked(self.kind.filled(pool), self._column)
         rows = []
         if self.shots:
             made = self.edit(votes=1, calibrate=False)._made(model, pool, embedder, False)
             demos = made[_DEMOS.text] if self.selection else getattr(made[_SOLVER.text], "demos", None)
             rows = demonstrations(demos, {"input": ""})
         table = pd.DataFrame(rows, dtype=object) if rows else pool.head(0)
-        return self.edit(selector=FIXED, shots=len(rows), order="chosen"), table
+        fixed = replace(self, selector=FIXED, shots=len(rows), order="chosen")
+        return fixed, followed_by(table, pool) if self.classifies else table
 
     @property
     def _column(self) -> str:
@@ -236,6 +263,7 @@ class Settings:
             raise SetupError(f"No example has a {self._column} to show. Set shots to 0, or add that column.")
         names = {"model": model, "train": pool, "embedder": embedder, "progress": progress}
         names |= {"prompt": self.sent_prompt, "labels": self.labels}
+        names |= {"corpus": self.reading.corpus} if self.reading else {}
         names |= {"schema": schema_in(self.schema)} if self.kind.schema else {}
         for name, code in self._steps():
             names[name.text] = value(code, names)
@@ -256,13 +284,17 @@ class Settings:
                 steps.append((_DEMOS, Code(reordered, _DEMOS, self.order, seed=self.seed)))
         elif self.shots:
             steps.append((given.pool, _TRAIN))
-        steps.append((_SOLVER, self.method.code(replace(given, solver=self.kind.solver(given)))))
+        direct = self.reading.code(given) if self.reading else self.kind.solver(given)
+        steps.append((_SOLVER, self.method.code(replace(given, solver=direct))))
         if self.words:
             steps.append(
                 (_SOLVER, Code(label_words, _SOLVER, dict(zip(self.labels, self.words, strict=True))))
             )
         if self.votes > 1:
             steps.append((_SOLVER, Code(self_consistency, _SOLVER, n=self.votes, seed=self.seed)))
+        if self.blend:
+            fitted = asdict(self.blend) | {"biases": list(self.blend.biases), "embedder": given.embedder}
+            steps.append((_SOLVER, Code(blended, _SOLVER, _TRAIN, given.labels, **fitted)))
         return steps
 
 

@@ -2,15 +2,20 @@
 
 import pandas as pd
 
-from workbench.evaluation import metrics
-from workbench.evaluation.trials import score_of
-from workbench.items import Row
+from workbench.evaluation.result import Result
+from workbench.items import rows_of
 from workbench.programs._pal import PROBLEMS
 from workbench.reasoning._complexity import steps
-from workbench.solvers import Answer
+from workbench.search._marking import STEP, by_each_metric
+from workbench.search._splitting import has_targets
+from workbench.tuning.adapters import worked
+from workbench.tuning.candidates import Candidate, teachable
+from workbench.tuning.contest import Contest
 from workbench.tuning.settings import Settings
-from workbench.tuning.techniques import FIXED
+from workbench.tuning.techniques import DIRECT, FIXED
 
+ENOUGH = 32
+"""The worked examples after which the calls are better spent on the race."""
 SUMS = pd.DataFrame(
     {
         "input": list(PROBLEMS),
@@ -27,15 +32,50 @@ SUMS = pd.DataFrame(
 """After these, a chain is short and states its answer, so it takes one call and makes a cheap example."""
 
 
-def teacher(student: Settings) -> tuple[Settings, pd.DataFrame]:
+def teach(contest: Contest, leader: Candidate, until: float) -> None:
+    """Where the pool has nothing to show, have the model answer its last rows, and keep what is right.
+
+    That is a chain or a program if one leads, or if the task is numbers. With no targets, it is the answer.
+    """
+    space, race = contest.space, contest.race
+    tried = [
+        leader.settings,
+        *(contest.entries[name].candidate.settings for name in race.ranked(race.scores)),
+    ]
+    student = next((settings for settings in tried if settings.reasoning in teachable()), None)
+    if not has_targets(space.pool):
+        student = None if space.start.solver or leader.settings.reading else space.direct
+    elif leader.settings.reasoning == DIRECT and not leader.settings.kind.numeric:
+        student = None
+    if student is None or len(worked(space.pool, column := student.method.working or "target")):
+        return
+    settings, pool = _writer(student)
+    solver, rows = settings.build(leader.model, pool), rows_of(space.pool.tail(500))[::-1]
+    price, written = contest.price(leader._replace(settings=settings)), list[str]()
+    while count := min(STEP, len(rows) - len(written), contest.allowance.rows_for(price, until)):
+        results = contest.marker.mark_all([(solver, row) for row in rows[len(written) :][:count]])
+        written += [_working(result, column) for result in results]
+        if sum(map(bool, written)) >= ENOUGH:
+            break
+    space.pool = space.pool.assign(**{column: [""] * (len(space.pool) - len(written)) + written[::-1]})
+    contest.notes.append(
+        f"The model answered {len(written):,} rows to make examples. "
+        f"The {sum(map(bool, written)):,} that got full marks could be shown."
+    )
+
+
+def _writer(student: Settings) -> tuple[Settings, pd.DataFrame]:
     """What writes the working for a `student` that has no examples yet, and the pool that it shows."""
     if student.method.working in SUMS and student.kind.numeric and student.prompt.fields == ("input",):
         return student.edit(selector=FIXED, shots=len(SUMS)), SUMS
     return student, SUMS.head(0)
 
 
-def working(answer: Answer, row: Row, metric: metrics.Metric, column: str) -> str:
-    """The answer's chain or program if it reached the target, and else nothing."""
-    if score_of(answer, row, metric) < 1:
+def _working(result: Result, column: str) -> str:
+    if result.answer is None or any((mark.score or 0) < 1 for mark in by_each_metric(result)):
         return ""
-    return "\n".join(steps(answer.rationale)) if column == "rationale" else answer.rationale or ""
+    if column == "target":
+        return result.said
+    return (
+        "\n".join(steps(result.answer.rationale)) if column == "rationale" else result.answer.rationale or ""
+    )

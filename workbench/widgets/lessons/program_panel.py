@@ -8,6 +8,7 @@ import ipywidgets as w
 import workbench as wb
 from workbench import _html, programs
 from workbench._arguments import check_choice
+from workbench._diff import text_diff
 from workbench.evidence import Step
 from workbench.items import cell_text
 from workbench.programs import ProgramAided, ProgramOfThought, execute
@@ -18,7 +19,6 @@ from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import Outcome, column, div, field, row, say, show
 from workbench.widgets.core.preview import PreviewPane
 from workbench.widgets.lessons import lesson
-from workbench.widgets.views.diff import text_diff
 
 THOUGHT, PAL = "Program of Thought", "PAL"
 MODES = ("Generate", "Regenerate", "Answer")

@@ -156,7 +156,7 @@ class VersionStore:
             save_table(pool, version.folder / "pool.json")
         replace(run, name=version.name).save(version.folder / "run.json")
         stored = VERSION.header | asdict(version)
-        del stored["folder"]
+        del stored["folder"], stored["settings"]["blend"], stored["settings"]["reading"]  # `tune` sets those
         with replacing(version.folder / "version.json") as draft:  # last: with it, the version exists
             draft.write_text(json.dumps(stored, indent=1), encoding="utf-8")
         return version

@@ -1,30 +1,10 @@
 """What changed from one version to another."""
 
-import re
-from difflib import SequenceMatcher
-
 from workbench import _html, conversations
+from workbench._diff import text_diff
 from workbench.tuning import ORDERS, TECHNIQUES
 from workbench.widgets.core.parts import div, say
 from workbench.widgets.store.versions import Version
-
-MOST_WORDS = 4000
-"""Matching takes quadratic time, so longer texts are matched by line."""
-
-
-def text_diff(before: str, after: str) -> str:
-    """
-    >>> text_diff("Label the <text>.", "Route the <text>.")
-    '<del>Label</del><ins>Route</ins> the &lt;text&gt;.'
-    """
-    old, new = (re.findall(r"\w+|\s+|.", text) for text in (before, after))
-    if len(old) + len(new) > MOST_WORDS:
-        old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    pieces = []
-    for change, i, j, k, m in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
-        gone, come = _html.text("".join(old[i:j])), _html.text("".join(new[k:m]))
-        pieces.append(come if change == "equal" else _struck(gone, come))
-    return "".join(pieces)
 
 
 def version_diff(a: Version, b: Version) -> str:
@@ -38,10 +18,6 @@ def version_diff(a: Version, b: Version) -> str:
             change = div("", f"<del>{_html.text(before)}</del> → <ins>{_html.text(after)}</ins>")
             parts.append(div("change", say("label", title), change))
     return div("stack diff", *parts or [say("quiet", "The prompts and settings are the same.")])
-
-
-def _struck(gone: str, come: str) -> str:
-    return f"<del>{gone}</del>" * bool(gone) + f"<ins>{come}</ins>" * bool(come)
 
 
 def texts_of(version: Version) -> dict[str, str]:

@@ -33,12 +33,17 @@ def rows_needed(gain: float, mean_square: float = FLIPS) -> int:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Split:
-    """`pool` gives the demonstrations. A budget may reach only the first rows of `search` and `test`."""
+    """A teacher reads only rows of the `pool`. A budget may reach only the first of `search` and `test`."""
 
     pool: pd.DataFrame
     search: pd.DataFrame
     test: pd.DataFrame
     notes: tuple[str, ...] = ()
+
+    @property
+    def train(self) -> pd.DataFrame:
+        """Every row outside the test. No item is shown itself, so each can be both searched on and shown."""
+        return pd.concat([self.search, self.pool])
 
     def __repr__(self) -> str:
         return f"Split(pool {len(self.pool):,}, search {len(self.search):,}, test {len(self.test):,})"
@@ -47,11 +52,19 @@ class Split:
 def labelled(examples: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a target."""
     require_columns(examples, "examples", "target")
+    return examples.iloc[[at for at, cell in enumerate(examples["target"]) if cell_text(cell).strip()]]
+
+
+def has_targets(examples: pd.DataFrame) -> bool:
+    return any(cell_text(cell).strip() for cell in examples.get("target", ()))
+
+
+def check_size(examples: pd.DataFrame) -> None:
+    require_columns(examples, "examples")
     if len(examples) > MAX_ROWS:
         raise SetupError(
             f"The table has {len(examples):,} rows, and the limit is {MAX_ROWS:,}. Take a sample."
         )
-    return examples.iloc[[at for at, cell in enumerate(examples["target"]) if cell_text(cell).strip()]]
 
 
 def columns_shown(table: pd.DataFrame, prompt: Prompt) -> list[str]:
@@ -60,22 +73,24 @@ def columns_shown(table: pd.DataFrame, prompt: Prompt) -> list[str]:
     return [name for name in table.columns if name in named or f"{{{name}}}" in prompt.template]
 
 
-def split(examples: pd.DataFrame, prompt: Prompt, calls: int | None, seed: int) -> Split:
+def split(
+    examples: pd.DataFrame, prompt: Prompt, calls: int | None, seed: int, needs_targets: bool = True
+) -> Split:
     """Thirds, at random. Rows that `prompt` shows alike are one item, and only the first is kept.
 
     A long table's surplus goes to the pool. Up to 2,000 calls, the parts do not depend on the budget.
     """
-    rows = labelled(examples)
+    rows = labelled(examples) if needs_targets else examples
     groups: dict[tuple[str, ...], list[int]] = {}
     for position, key in enumerate(item_keys(rows, columns_named(rows, prompt))):
         if any(key):
             groups.setdefault(key, []).append(position)
-    targets, firsts = list(rows["target"]), [group[0] for group in groups.values()]
+    targets, firsts = list(rows.get("target", [""] * len(rows))), [group[0] for group in groups.values()]
     if len(firsts) < 3 * LEAST_TEST:
         raise SetupError(
-            f"Only {len(firsts)} different rows have an input and a target, which is too few to tell prompts "
-            f"apart. Tuning needs {3 * LEAST_TEST}. About {3 * rows_needed(0.2)} would show a gain of 20 "
-            f"points, and {3 * rows_needed(0.1)} one of 10."
+            f"Only {len(firsts)} different rows have an input{' and a target' if needs_targets else ''}, "
+            f"which is too few to tell prompts apart. A search needs {3 * LEAST_TEST}. About "
+            f"{3 * rows_needed(0.2)} would show a gain of 20 points, and {3 * rows_needed(0.1)} one of 10."
         )
     order = [firsts[at] for at in shuffled(len(firsts), seed)]
     tested = min(len(order) // 3, max(300, (calls or 0) // 9))

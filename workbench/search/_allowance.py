@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from workbench._arguments import check_positive
+from workbench._progress import Progress
 from workbench.errors import SetupError
 from workbench.models import scope
 from workbench.models.costs import Budget, Cost
@@ -14,6 +15,8 @@ from workbench.models.spending import budget
 USUAL_CALLS = 1000
 LEAST_CALLS = 100
 TEST_SHARE = 1 / 3
+MARGIN = 1.5
+"""How many times its price a row may turn out to cost."""
 
 
 class Meter:
@@ -32,7 +35,7 @@ class Meter:
             finally:
                 with self._lock:
                     for call in log.calls:
-                        key = repr((call.prompt, call.parameters)) if self._cache else ""
+                        key = repr((call.model, call.prompt, call.parameters)) if self._cache else ""
                         if call.error is None and not (key and key in self._known):
                             self._known.add(key)
                             self.cost += Cost(1, call.tokens, call.usd)
@@ -78,7 +81,23 @@ class Allowance:
         cost = self.meter.cost
         return self.share(cost.calls + 1, cost.tokens, cost.usd)
 
-    def enforced(self, share: float = 1.0) -> AbstractContextManager[Budget]:
+    def rows_for(self, price: float, until: float = 1.0) -> int:
+        """How many rows to do next, if spending must end at the share `until`.
+
+        A price is an estimate, so this is half of what seems affordable.
+
+        >>> [Allowance(100, None, None).rows_for(0.02, until) for until in (0.5, 0.05, 0.03)]
+        [12, 1, 0]
+        """
+        affordable = (until - self.spent()) / max(price, 1e-9)
+        return max(int(affordable / 2), int(affordable >= MARGIN))
+
+    def report(self, progress: Progress) -> None:
+        """Tell how far it has come: in calls or, with no cap on those, in percent."""
+        progress(
+            self.meter.cost.calls if self.calls else min(100, int(100 * self.spent())), self.calls or 100
+        )
+
+    def enforced(self) -> AbstractContextManager[Budget]:
         """Plans rest on estimates. This is the hard limit on what is really sent."""
-        calls, tokens = (cap and int(cap * share) for cap in (self.calls, self.tokens))
-        return budget(calls, tokens, self.usd and self.usd * share)
+        return budget(self.calls, self.tokens, self.usd)
