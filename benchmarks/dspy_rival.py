@@ -1,4 +1,4 @@
-"""DSPy's optimisers on a job that benchmarks/tuning.py hands over. It needs `dspy` and `optuna`, and not workbench.
+"""DSPy's optimisers on a job from benchmarks/tuning.py. This needs `dspy` and `optuna`, and not workbench.
 
 It reads the job as JSON from its input, and writes each test item's answer to the file that the job names.
 """

@@ -2,7 +2,7 @@
 
 python -m benchmarks.tuning [trec] [sst2] [chat] [snips] [multiarith] [reflect]
 
-A search gets 600 labelled rows, and never sees the items that are scored here. Its calls include its own test.
+A search gets 600 labelled rows, and never sees the items that are scored here. Its calls include its test.
 The part `chat` runs DSPy too, with the Python that DSPY_PYTHON names, which needs `dspy` and `optuna`.
 Replies are cached, so a second start resumes. WORKBENCH_SMALL=1 is a dry run.
 """

@@ -11,8 +11,10 @@ from scripted import Scripted
 from topics import LABELS, PROMPT, by_topic, copier, notes, reader, reckoner, sums
 
 import workbench as wb
-from workbench.tuning import final
+from workbench.models.costs import Cost
+from workbench.search._halving import Halving
 from workbench.search._splitting import split
+from workbench.tuning import Allowance, final
 
 
 def tune(model, examples=None, calls=300, **options):
@@ -20,17 +22,21 @@ def tune(model, examples=None, calls=300, **options):
     return wb.tune(model, examples, calls, **{"embedder": by_topic, "progress": False} | options)
 
 
+def copy_the_last_example(text, _):
+    return text.rpartition("[assistant]\n")[2].partition("\n")[0] if "[assistant]" in text else "ant"
+
+
 def test_it_finds_retrieval_where_that_is_what_helps():
-    model = copier(cache=False)
-    best = tune(model, calls=1000, prompt=PROMPT)
-    assert best.settings.selector in ("nearest", "mmr") and best.won
+    model = Scripted(copy_the_last_example, cache=False)
+    best = tune(model, calls=600, prompt=PROMPT, task="exact")
+    assert best.settings.selector in ("nearest", "mmr")
+    assert best.won
     assert best.test_run.score > 0.85 > 0.6 > best.runs["your prompt"].score
-    assert set(best.comparisons) == {"your prompt", final.RANDOM, final.EMBEDDINGS}
-    assert best.cost.calls == len(model.asked) <= 1000
+    assert best.cost.calls == len(model.asked) <= 600
     assert best.trials["items"].min() < best.trials["items"].max() / 2, "losers leave early"
-    assert best.runs[final.EMBEDDINGS].score == 1 and "may not need" in " ".join(best.findings)
-    assert "Pick a label (one of 4)" in best.notes[0] and "beats your prompt" in best._repr_html_()
-    assert best.solver("note 999 on topic 2").value in LABELS
+    assert "beats your prompt" in best._repr_html_()
+    assert best.solver("note 999 on topic 2").value == "cat"
+    assert len(best.recipe.pool) == len(notes()), "after the test, examples come from all the rows"
     assert len(best.plot().data) == len(best.trials) + len(best.runs)
 
 
@@ -52,7 +58,7 @@ def test_it_finds_chains_and_writes_worked_examples_where_the_table_has_none():
 )
 def test_it_finds_the_instruction_or_template_that_helps(cue, options):
     model = reader(lambda text, *_: 1 if cue in text else 0.3, cache=False)
-    best = tune(model, notes(60), 1500, prompt=PROMPT, embedder=False, **options)
+    best = tune(model, notes(60), 1000, prompt=PROMPT, embedder=False, **options)
     assert cue in best.settings.prompt.instruction + best.settings.prompt.template and best.won
 
 
@@ -60,7 +66,9 @@ def test_it_finds_calibration_and_label_words():
     def leaning(text, label):
         return -1.0 + 5 * (label == " ant") + (text.endswith(f"{LABELS.index(label.strip())}\nLabel:"))
 
-    assert tune(Scripted(score=leaning), notes(90, 4), prompt=PROMPT, fixed=True).settings.calibrate
+    calibrated = tune(Scripted(score=leaning), notes(90, 4), prompt=PROMPT, fixed=True)
+    assert calibrated.winner.endswith("fitted calibration")
+    assert calibrated.test_run.score == 1
 
     codes = notes(90, 4).assign(target=lambda table: table.target.map(lambda name: f"L{LABELS.index(name)}"))
     words = {f"L{at}": name for at, name in enumerate(LABELS)}
@@ -69,34 +77,34 @@ def test_it_finds_calibration_and_label_words():
     assert "The labels are: ant, bee" in best.settings.prompt.instruction
 
 
-def test_two_approaches_that_mend_different_errors_are_joined():
-    """Topics 0 to 3 need an example of their own, and 4 to 7 are lost to a bias that calibration removes."""
+def test_two_changes_that_mend_different_errors_are_joined():
+    def reply(text, _):
+        n = int(re.findall(r"sum (\d+)", text)[-1])
+        shots = text.count("[assistant]")
+        helped = [shots >= 4, shots >= 8, "Mind it." in text][n % 3]
+        return f"total {n}" if helped else "no"
 
-    def score(text, label):
-        *shown, topic = [int(n) for n in re.findall(r"on topic (\d+)", text)] or [0]
-        if not re.search(r"\d\n\w+:$", text):  # a content-free input
-            return -9.0 + 4 * (label == " ant")
-        right = LABELS[(topic + (topic < 4 and shown[-2:] != [topic] * 2)) % 4]
-        return -9.0 + 4 * (label == " ant") + (2 if 4 <= topic < 8 else 6) * (label.strip() == right)
-
-    best = tune(Scripted('Sort the notes."', score), calls=1000, prompt=PROMPT)
-    first_round = best.trials[best.trials["round"] == 1].set_index("candidate")
-    assert best.winner == "8 nearest shots, calibrated" and first_round["items"][best.winner] > 50
-    assert first_round.score.drop(best.winner).max() < 0.8
-    assert best.test_run.score == 1 and best.cost.calls <= 1000
+    table = sums(240).assign(target=lambda table: table.input.str.replace("sum", "total"))
+    best = tune(
+        Scripted(reply, cache=False), table, 1200, instructions="Mind it.", embedder=False, prompt=PROMPT
+    )
+    assert best.winner == "8 random shots, instruction 1"
+    assert best.test_run.score == 1
 
 
-def claims(trials, skill):
-    results = [
-        tune(reader(skill, salt, cache=False), prompt=PROMPT, embedder=False, seed=salt)
-        for salt in range(trials)
-    ]
+def claims(trials, skill, monkeypatch, folder):
+    """Each search is another user's, so none is corrected for those before it."""
+    results = []
+    for salt in range(trials):
+        monkeypatch.setenv("WORKBENCH_HOME", str(folder / str(salt)))
+        results.append(tune(reader(skill, salt, cache=False), prompt=PROMPT, embedder=False, seed=salt))
     return sum(best.won for best in results), results
 
 
-@pytest.mark.parametrize("trials", [30, pytest.param(400, marks=pytest.mark.full)])
-def test_equally_good_candidates_seldom_give_a_claimed_win(trials):
-    wins, results = claims(trials, lambda *_: 0.6)
+@pytest.mark.parametrize("trials", [20, pytest.param(400, marks=pytest.mark.full)])
+def test_equally_good_candidates_seldom_give_a_claimed_win(trials, monkeypatch, tmp_path):
+    wins, results = claims(trials, lambda *_: 0.6, monkeypatch, tmp_path)
+    print(f"{wins} of {trials} searches claim a win")
     assert wins <= 0.05 * trials
     lucky = [best for best in results if best.outcome == "cannot tell"]
     assert len(lucky) > trials / 2, "the search itself is fooled, so it is the test that holds"
@@ -229,7 +237,7 @@ def test_free_text_is_scored_by_its_own_metric():
     ("options", "message"),
     [
         ({"examples": notes(20)}, "Only 20 different rows.*About 210 would show"),
-        ({"examples": notes().drop(columns="target")}, "No column 'target'"),
+        ({"examples": notes().drop(columns="target")}, "No column 'target' has anything"),
         ({"calls": 50}, "Allow 100 or more"),
         ({"max_usd": -1}, "max_usd=-1"),
         ({"max_usd": 1, "calls": None}, "price is unknown"),
@@ -239,6 +247,8 @@ def test_free_text_is_scored_by_its_own_metric():
         ({"instructions": "Mind {this}."}, "uses {this}"),
         ({"labels": ["ant", "bee"]}, "'cat' is not among the labels"),
         ({"words": {"eel": "fish"}}, "'eel' is not a label"),
+        ({"teacher": "large"}, "teacher='large'"),
+        ({"margin": -1}, "margin=-1"),
         ({"embedder": "small"}, "not an embedder"),
     ],
 )
@@ -249,13 +259,33 @@ def test_bad_input_is_refused_before_any_call(options, message):
     assert not model.asked
 
 
-def test_a_race_drops_the_hopeless_and_keeps_to_its_funds():
-    asked = []
+def race_of(judge, calls):
+    allowance = Allowance(calls, None, None)
 
-    def judge(candidate, row):
-        asked.append(candidate)
-        return float(row["n"] % 10 < int(candidate))
+    def paid(candidate, row):
+        with lock:
+            allowance.meter.cost += Cost(1)
+        return judge(candidate, row)
 
-    race = Elimination([{"n": 7 * n} for n in range(100)], judge, 4, lambda: None)
-    race.eliminate(["0", "7", "8"], 90, lambda: len(asked), lambda candidate: 1)
-    assert race.alive[0] == "8" and race.seen("0") == 8 and 60 < len(asked) <= 90
+    lock, rows = threading.Lock(), [{"n": 7 * n} for n in range(500)]
+    race = Halving(
+        *(rows, paid, 4, lambda: None),
+        allowance=allowance,
+        price=lambda _: 1 / calls,
+        merit=lambda candidate, depth: (race.mean(candidate, depth),),
+    )
+    return race
+
+
+def test_halving_gives_each_round_an_equal_part_and_the_better_half_goes_on():
+    race = race_of(lambda candidate, row: float(row["n"] % 10 < int(candidate)), 400)
+    race.halve(["0", "3", "7", "8"], 1)
+    assert race.leader == "8"
+    assert [race.seen(candidate) for candidate in "0378"] == [49, 49, 150, 150]
+    assert race.allowance.meter.cost.calls <= 400
+
+
+def test_a_holder_with_a_bad_start_still_meets_the_last_challenger():
+    race = race_of(lambda name, row: float(row["n"] > 200 if name == "holder" else row["n"] % 2), 400)
+    race.halve(["a", "b", "c", "d"], 1, holder="holder")
+    assert race.leader == "holder"

@@ -178,6 +178,7 @@ _ROWS = (
         lambda given: Code(pd.DataFrame.head, given.pool, given.shots),
         short="fixed",
         serves=lambda task: False,  # in no menu: it is for a pool that is picked already
+        opens_at=None,
     ),
     Technique(DIRECT, "Answer directly", "reasoning", lambda given: cast(Code, given.solver), opens_at=None),
     Technique(

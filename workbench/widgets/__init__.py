@@ -18,6 +18,7 @@ from workbench.widgets.lessons.map_panel import MapPanel
 from workbench.widgets.lessons.order_panel import OrderPanel
 from workbench.widgets.lessons.program_panel import ProgramPanel
 from workbench.widgets.lessons.prompt_panel import PromptPanel
+from workbench.widgets.lessons.reflect_panel import ReflectPanel
 from workbench.widgets.lessons.routing_panel import RoutingPanel
 from workbench.widgets.lessons.toolformer_panel import ToolformerPanel
 from workbench.widgets.lessons.trace_panel import TracePanel
@@ -53,6 +54,7 @@ __all__ = [
     "ProgramPanel",
     "PromptEditor",
     "PromptPanel",
+    "ReflectPanel",
     "ResultsTable",
     "RetrievalPanel",
     "RoutingPanel",

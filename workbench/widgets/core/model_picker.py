@@ -131,6 +131,31 @@ class ModelPicker(Part):
         return wb.OpenAIModel(name, address or None, api_key=key or None, **limits)
 
 
+class OtherModel(w.Dropdown):  # type: ignore[misc]
+    """A menu of the models that a `ModelPicker` knows, for a second role. Its first entry is for none."""
+
+    def __init__(self, label: str, none: str, models: ModelPicker) -> None:
+        super().__init__()
+        self._none, self._models = none, models
+        self._held: dict[str, wb.Model] = {}
+        self.value: str
+        field(label, self, "grow")
+        self.refresh()
+
+    @property
+    def model(self) -> wb.Model | None:
+        if self.value and self.value not in self._held:  # held, so that its weights stay loaded
+            self._held = {self.value: self._models.named(self.value)}
+        return self._held.get(self.value)
+
+    def refresh(self, choice: str | None = None) -> None:
+        """List the models known now, and choose `choice` if it is one of them."""
+        known = self._models.known
+        kept = next((name for name in (choice, self.value) if name in known), "")
+        self.options = [(self._none, ""), *((title, name) for name, title in known.items())]
+        self.value, self._held = kept, {}
+
+
 def _whole(control: Any) -> int:
     if not (text := control.value.strip()).isdecimal() or int(text) < 1:
         raise wb.SetupError(

@@ -39,6 +39,7 @@ class LeaderboardPanel(Panel):
         self.instructions = unseen([instructions] if isinstance(instructions, str) else instructions, ())
         self.result: Leaderboard | None = None
         self._again = False
+        self._raced = list(self.instructions)
         self.entry = field("Your instruction", w.Text(placeholder="Can you beat the model?"), "grow")
         self.enter_button = self.button("Compete", self._enter)
         self.proposal = field(
@@ -71,10 +72,10 @@ class LeaderboardPanel(Panel):
 
     def _enter(self) -> None:
         """Search again with one more rival. All but its own calls come from the cache."""
-        if not (new := unseen([self.entry.value], self.instructions)):
+        if not (new := unseen([self.entry.value], self._raced)):
             entered = self.entry.value.strip()
             raise wb.SetupError("That one is entered already." if entered else "Type an instruction first.")
-        self.instructions += new
+        self.instructions += unseen(new, self.instructions)
         self.entry.value, self._again = "", True
         self.runner.stop()
         self.runner.start()
@@ -97,6 +98,8 @@ class LeaderboardPanel(Panel):
         def job() -> str | None:
             self.result = result = wb.search.ape(self._model, *self._tables, **options)
             draw(board_view(result.board))
+            if not result.stopped:  # after an error or Stop, an entry may be made again
+                self._raced = options["instructions"]
             notes = result.test_run.notes if result.test_run and not result.comparison else ()
             self.tested.value = div(
                 "stack",
@@ -105,8 +108,13 @@ class LeaderboardPanel(Panel):
                 say("warning" if result.test_run is None else "", result.summary),
                 *(say("quiet", note) for note in notes),
             )
-            self.comparison.show(result.comparison)
+            self.comparison.show(result.comparison and _yours_second(result.comparison))
             show(self._held_out, True)
             return result.stopped
 
         return job
+
+
+def _yours_second(comparison: wb.Comparison) -> wb.Comparison:
+    """A comparison judges its second run. That is the reader's here, so a win is good news."""
+    return wb.compare(comparison.b, comparison.a)

@@ -14,7 +14,8 @@ import workbench as wb
 from workbench._arguments import check
 from workbench.items import rows_of
 from workbench.solvers import Solver
-from workbench.tuning import TASKS, TECHNIQUES, guess_task
+from workbench.solvers.labels import described
+from workbench.tuning import TASKS, TECHNIQUES, Draft, Settings, guess_task
 from workbench.widgets.core import data
 from workbench.widgets.core.data import Data
 from workbench.widgets.core.data_picker import DataPicker
@@ -25,6 +26,7 @@ from workbench.widgets.core.panel import Panel
 from workbench.widgets.core.parts import column, field, row, say, show, styled
 from workbench.widgets.playground.checks_picker import ChecksPicker
 from workbench.widgets.playground.confirm import Confirm
+from workbench.widgets.playground.drafter import Drafter
 from workbench.widgets.playground.forecast import Forecast
 from workbench.widgets.playground.grid import Grid
 from workbench.widgets.playground.history import History
@@ -44,8 +46,8 @@ MOST_TO_BROWSE = 1000
 class Playground(Panel):
     """`examples` is a table, a set's name or a file's path, and `demos` a separate pool of demonstrations.
 
-    `models` are further models, for the grid and the judge. The other arguments are starting values. `task`
-    names a row of `wb.tuning.TASKS`, such as `label`, `number` or `judge`, and is guessed from the targets.
+    `models` are further models, for the grid, the judge and the teacher. Other arguments are starting values.
+    `task` is a row of `wb.tuning.TASKS`, such as `label` or `judge`, and is guessed from the targets.
     Up to the share `confirm` of the rows is kept out of every run, as far as that leaves `items` to run.
     Each run is saved in `folder` (default: `playground` in WORKBENCH_HOME).
     """
@@ -97,7 +99,8 @@ class Playground(Panel):
         self.forecast = Forecast(lambda: [self._plan()])
         self.history = History(VersionStore(folder), self.model_picker, self._restore, self._targets_changed)
         self.grid = Grid(self._plan, self.model_picker, self.history, on_end=self._ended)
-        self.tuner = Tuner(lambda: self._plan().to_tune())
+        self.tuner = Tuner(lambda: self._plan().to_tune(), teachers=self.model_picker)
+        self.drafter = Drafter(self.model_picker, self.history.notes, self._drafted, self._targets_changed)
         self.confirm = Confirm(self.history, self.model_picker)
         self._arrange()
         self._data_changed(task)
@@ -119,7 +122,7 @@ class Playground(Panel):
         menus = self.data_picker.choice, self.model_picker.choice, self.task, self.labels, self.max_tokens
         pickers = self.data_picker, self.model_picker, self.task_picker, self.judge_picker
         self.lay_out(
-            column(row(*menus), *pickers, self._summary, classes="section setup"),
+            column(row(*menus), *pickers, self._summary, self.drafter, classes="section setup"),
             row(self.editor, self.trial, classes="section desk"),
             self.messages,
             self.technique,
@@ -199,6 +202,7 @@ class Playground(Panel):
         self._parted = (source, parted) if source and parted else None
         self.task_picker.follow(source, parted)
         self.confirm.follow(parted)
+        self.drafter.follow(source, parted, self.task_picker.chosen["labels"])
         if parted is None:
             self.trial.offer([{"input": ""}])
         elif before is None or before[0] is not source or not before[1].items.equals(parted.items):
@@ -238,8 +242,16 @@ class Playground(Panel):
         self._make_room()
         self._suggest()
 
+    def _drafted(self, draft: Draft) -> None:
+        """A prompt that the user wrote is kept, and gains the labels."""
+        own = None if self.editor.holds(self._suggested) else self.editor.prompt
+        self.editor.load(described(own, draft.labels) if own else draft.prompt)
+        self.task_picker.load(Settings(guess_task((), labels=True).name, draft.prompt, tuple(draft.labels)))
+        self._task_changed()
+
     def _model_changed(self) -> None:
-        self.judge_picker.refresh()
+        for part in (self.judge_picker, self.tuner, self.drafter.writer):
+            part.refresh()
         self._suggest()
 
     def _suggest(self) -> None:

@@ -9,7 +9,7 @@ import workbench as wb
 from workbench import tuning
 from workbench._progress import Progress
 from workbench.evaluation import Metric
-from workbench.items import rows_of
+from workbench.items import cell_text, rows_of
 from workbench.solvers import Solver
 from workbench.tuning import targets
 from workbench.widgets.core.data import Data
@@ -66,7 +66,7 @@ class Plan:
     @property
     def items(self) -> pd.DataFrame:
         task = self.settings.kind
-        if (items := to_score(self.data, self.settings).head(self.settings.items)).empty:
+        if (items := _first(to_score(self.data, self.settings), self.settings)).empty:
             raise wb.SetupError(
                 f"{task.name.capitalize()} needs reference answers, and {self.data.name} has no target or "
                 f"{task.reference}. Let a model judge instead, or run another task and type targets under "
@@ -108,13 +108,13 @@ class Plan:
         return replace(run, examples=items, fields=tuple(fields))
 
     def to_tune(self) -> tuple[wb.Model, pd.DataFrame, wb.Prompt, dict[str, object]]:
-        """The arguments of `wb.tune`, which parts the rows that have a target, and are not kept, anew."""
+        """The arguments of `wb.tune`, which parts anew the rows that are not kept for Confirm."""
         settings, unkept = self.settings, replace(self.data, kept=pd.DataFrame()).whole
-        rows = self.data.named_twice(tuning.worked(unkept, "target"), settings.prompt.names)
-        if rows.empty:
+        rows = self.data.named_twice(unkept, settings.prompt.names)
+        if self.metrics is None:
             raise wb.SetupError(
-                f"Tune needs targets, and {self.data.name} has none. Choose its target column, or type some "
-                "under Results."
+                f"Tune needs targets, and {self.data.name} has none. Choose its target column, label some "
+                "rows, add checks, or let a model judge."
             )
         if settings.options not in ("", tuning.options_column(rows)):
             raise wb.SetupError(f"Tune finds options in a column called choices. Rename {settings.options}.")
@@ -122,11 +122,19 @@ class Plan:
             "task": settings.task,
             "labels": settings.labels or None,
             "schema": targets.schema_in(settings.schema) if settings.kind.schema else None,
-            "metric": self.metric,
+            "metric": self.metrics,
             "max_tokens": max(settings.max_tokens, WORKING_TOKENS),
             "seed": settings.seed,
         }
         return self.model, rows, settings.prompt, options
+
+
+def _first(items: pd.DataFrame, settings: RunSettings) -> pd.DataFrame:
+    """So many items, in their order. One that was given a target by hand goes before those without."""
+    is_blank = [not cell_text(cell).strip() for cell in items.get("target", [""] * len(items))]
+    places = range(len(items))
+    wanted = sorted(places, key=is_blank.__getitem__) if settings.kind.needs_targets else places
+    return items.iloc[sorted(wanted[: settings.items])].reset_index(drop=True)
 
 
 def to_score(data: Data, settings: tuning.Settings) -> pd.DataFrame:

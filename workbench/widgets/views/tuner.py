@@ -6,10 +6,11 @@ from typing import Any
 import ipywidgets as w
 import pandas as pd
 
-from workbench.search import board_view
+from workbench.search import board_view, rewrites_html
 from workbench.tuning import LEAST_CALLS, USUAL_CALLS, Tuned, tune
 from workbench.widgets.core.browser import Download
 from workbench.widgets.core.jobs import Job, JobRunner
+from workbench.widgets.core.model_picker import ModelPicker, OtherModel
 from workbench.widgets.core.parts import Outcome, Part, column, field, row, say, show
 from workbench.widgets.views.tuning_view import TuningView
 
@@ -20,7 +21,7 @@ class Tuner(Part):
     """`source()` gives (model, examples, prompt), and may add a dict of more arguments for `wb.tune`.
 
     `result` is the last search's, and `on_result` gets it too. Call `outdate` when the source changes,
-    and `follow` when its data does.
+    and `follow` when its data does. With `teachers`, a menu offers the models that it knows as the teacher.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class Tuner(Part):
         source: Callable[[], tuple[Any, ...]],
         on_result: Callable[[Tuned], None] | None = None,
         max_calls: int = USUAL_CALLS,
+        teachers: ModelPicker | None = None,
     ) -> None:
         super().__init__("tuner")
         self._source, self._on_result = source, on_result
@@ -41,20 +43,33 @@ class Tuner(Part):
         )
         self.runner = JobRunner("Tune", self._prepare)
         self.verdict, self.board, self.details = Outcome(), Outcome(HINT), Outcome()
-        self.plot = TuningView()
+        self.plot, self.rewrites = TuningView(), Outcome()
+        self.teacher = teachers and OtherModel("Teacher", "None", teachers)
+        menus = [self.teacher.remove_class("wb-grow").add_class("wb-inline")] if self.teacher else []
         self.download = Download()
-        self.download_button = self.button("Download recipe", self._download)
+        self.download_button = self.button("Download recipe", lambda: self._download(cheapest=False))
+        self.cheapest_button = self.button("Download the cheapest", lambda: self._download(cheapest=True))
         self._usage = w.HTML()
-        self._take_away = row(self.download_button, self._usage, self.download, classes="level")
+        self._take_away = row(
+            self.download_button, self.cheapest_button, self._usage, self.download, classes="level"
+        )
         show(self._take_away, False)
-        setup = row(self.max_calls, self.fixed, classes="level")
-        self._found = column(self.verdict, self._take_away, self.board, self.plot, self.details)
+        setup = row(self.max_calls, *menus, self.fixed, classes="level")
+        self._found = column(
+            self.verdict, self._take_away, self.board, self.rewrites, self.plot, self.details
+        )
         self.children = (setup, self.runner, self._found, self.notice)
-        self.watch(self.outdate, self.max_calls, self.fixed)
+        self._outcomes = self.verdict, self.board, self.rewrites, self.details
+        self.watch(self.outdate, self.max_calls, self.fixed, *menus)
+
+    def refresh(self) -> None:
+        """List the teachers that are known now."""
+        if self.teacher:
+            self.teacher.refresh()
 
     def outdate(self) -> None:
         """Fade what is on show, since it no longer matches the controls."""
-        for outcome in (self.verdict, self.board, self.details):
+        for outcome in self._outcomes:
             outcome.outdate()
 
     def follow(self, data: str) -> None:
@@ -67,14 +82,17 @@ class Tuner(Part):
         if self._searched != self._data:
             self.plot.show(None)
             self._searched, self.result = self._data, None
-            for outcome in (self.verdict, self.board, self.details):
+            for outcome in self._outcomes:
                 outcome.clear()
             show(self._take_away, False)
             show(self._found, True)
-        verdict, board, details = (outcome.drawer() for outcome in (self.verdict, self.board, self.details))
+        verdict, board, rewrites, details = (outcome.drawer() for outcome in self._outcomes)
+        rewrites("")
         options: dict[str, Any] = {
             "max_calls": self.max_calls.value,
             "fixed": self.fixed.value,
+            "teacher": self.teacher and self.teacher.model,
+            "on_rewrite": lambda made: rewrites(rewrites_html(made)),
             **dict(*more),
         }
         options |= {"progress": self.runner.progress, "on_board": lambda trials: board(_board(trials))}
@@ -87,17 +105,23 @@ class Tuner(Part):
             verdict(result.to_html())
             self.plot.show(result)
             details(result.details_html())
-            self._usage.value = say("quiet", f"Use it anywhere: {result.recipe.usage}")
-            show(self._take_away, True)
+            self._offer(result)
             if self._on_result:
                 self._on_result(result)
             return result.stopped
 
         return job
 
-    def _download(self) -> None:
+    def _offer(self, result: Tuned) -> None:
+        show(self._take_away, result.cheapest.has_recipe)
+        show(self.cheapest_button, result.cheapest.name != result.winner)
+        if result.cheapest.has_recipe:
+            self._usage.value = say("quiet", f"Use it anywhere: {result.recipe.usage}")
+
+    def _download(self, cheapest: bool) -> None:
         if self.result is not None:
-            self.download.offer("recipe.json", self.result.recipe.to_bytes())
+            chosen = self.result.cheapest if cheapest else self.result
+            self.download.offer("recipe.json", chosen.recipe.to_bytes())
 
 
 def _board(trials: pd.DataFrame) -> str:
