@@ -23,7 +23,7 @@ from benchmarks.running import main, scores
 from benchmarks.tables import table
 from benchmarks.tasks import TASKS
 from workbench.lessons import size
-from workbench.tuning import classifier
+from workbench.tuning.classifier import embeddings_alone
 
 SMALL, TEACHER = "ibm-granite/granite-4.0-350m", "HuggingFaceTB/SmolLM3-3B"
 ROWS, SEEDS = size(600, small=60), range(size(3, small=1))
@@ -62,11 +62,6 @@ def labelling(name):
         solver.labels,
         solver.prompt,
     )
-
-
-def embeddings_alone(rows, labels):
-    logprobs = classifier.trained(rows, labels, None)
-    return lambda item: labels[logprobs([item["input"]]).argmax()]
 
 
 def seeds(name):

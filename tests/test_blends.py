@@ -1,6 +1,7 @@
 """What `tune` gets for nothing: fitted calibration, a threshold for a rare label, a classifier and blends."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from topics import LABELS, PROMPT, by_topic, copier, notes, reader
 
 import workbench as wb
 from workbench.tuning import Blend, Recipe, Settings, classifier, fitting
+from workbench.tuning.choosing import OneLabel
 
 random = np.random.default_rng(0)
 TARGETS = np.eye(3)[random.integers(3, size=600)]
@@ -41,8 +43,8 @@ def test_a_useless_term_gets_a_weight_near_0():
 
 def test_no_row_is_classified_by_what_learned_its_target():
     table = pd.DataFrame({"input": [f"word{n} {n}" for n in range(40)], "target": random.choice(LABELS, 40)})
-    said = classifier.out_of_fold(table, 40, LABELS, by_topic, words=True).argmax(axis=1)
-    assert np.mean(said == classifier.places_of(list(table.target), LABELS)) < 0.5
+    said = classifier.out_of_fold(table, 40, OneLabel(LABELS), by_topic, words=True).argmax(axis=2)
+    assert np.mean(np.array(LABELS)[said[:, 0]] == table.target) < 0.5
 
 
 def test_a_classifier_that_needs_no_model_wins_and_is_saved(tmp_path):
@@ -91,6 +93,17 @@ def test_a_blend_beats_both_its_parts_and_its_recipe_and_code_agree(chat_only, t
     exec(recipe.settings.code(), names := {"model": model, "train": recipe.pool})
     for solver in (recipe.solver, names["solver"]):
         assert [solver(f"new on topic {n}").value for n in range(12)] == [*LABELS] * 3
+
+
+def test_tags_that_the_model_knows_are_blended_with_those_that_a_classifier_does(tmp_path):
+    def reply(text, _):
+        return json.dumps({"tags": ["odd"] if int(re.findall(r"note (\d+)", text)[-1]) // 12 % 2 else []})
+
+    tags = [", ".join(["odd"] * (n // 12 % 2) + ["low"] * (n % 12 < 4)) for n in range(240)]
+    best = tune(model := Scripted(reply, cache=False), notes(240).assign(target=tags), task="tags")
+    assert (best.test_run.score, best.won) == (1, True)
+    recipe = wb.load_recipe(best.save(tmp_path / "recipe.json"), model, by_topic)
+    assert [recipe.solver(f"note {n} on topic {n % 12}").value for n in (493, 487)] == [["low", "odd"], []]
 
 
 def test_the_threshold_of_a_rare_label_is_lowered():

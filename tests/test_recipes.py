@@ -114,7 +114,7 @@ def test_a_tuned_recipe_gives_the_same_predictions_in_a_new_process(tmp_path):
     new = pd.DataFrame({"Message": [f"new note on topic {n}" for n in range(8)]})
     new.to_csv(tmp_path / "new.csv", index=False)
     with Loopback(reply) as server:
-        best = wb.tune(wb.OpenAIModel("m", server.url), notes(150), 150, progress=False)
+        best = wb.tune(wb.OpenAIModel("m", server.url), notes(150), 150, task="exact", progress=False)
         best.save(tmp_path / "recipe.json")
         here, before = list(best.recipe.label(new).answer), len(server.requests)
         code = (
@@ -166,7 +166,7 @@ def test_the_first_format_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "newer workbench"),
+        ({"format": 4}, "newer workbench"),
         ({"kind": "workbench run"}, "not a whole recipe"),
         ({"examples": 3}, "not a whole recipe"),
         ({"model": None}, "not a whole recipe"),

@@ -131,7 +131,8 @@ def test_the_test_rows_are_met_last_and_never_shown_as_examples():
         best.notes
     )
     met = [sum(f"{text}\n" in str(prompt) for text in parts[2]) for prompt in model.asked]
-    assert met == sorted(met) and sum(met) == 3 * len(best.test_run)
+    assert met == sorted(met)
+    assert sum(met) == sum(len(run.calls) for run in best.runs.values())
 
 
 def test_rows_that_differ_in_a_shown_column_are_not_repeats():
@@ -281,7 +282,7 @@ def test_halving_gives_each_round_an_equal_part_and_the_better_half_goes_on():
     race = race_of(lambda candidate, row: float(row["n"] % 10 < int(candidate)), 400)
     race.halve(["0", "3", "7", "8"], 1)
     assert race.leader == "8"
-    assert [race.seen(candidate) for candidate in "0378"] == [49, 49, 150, 150]
+    assert [race.seen(candidate) for candidate in "0378"] == [49, 49, 149, 149]
     assert race.allowance.meter.cost.calls <= 400
 
 

@@ -133,8 +133,8 @@ def tune(
         parts,
         allowance.meter.cost,
         tuple(search.rewrites),
-        (*about_look(look), *contest.notes),
-        tuple(notes),
+        (*about_look(look), *contest.cautions),
+        (*notes, *contest.notes),
         ending.reason,
     )
 

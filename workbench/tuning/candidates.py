@@ -116,9 +116,16 @@ class Space:
         return [Candidate(settings, model) for settings in ideas for model in self.start.models]
 
     def changes(self, leader: Candidate) -> list[Candidate]:
-        return [
+        """Approaches that had no turn follow or, if nothing has beaten the user's prompt, go first."""
+        ideas = [
             Candidate(settings, leader.model) for settings in self._possible(self._changes(leader.settings))
         ]
+        worded = [idea for idea in ideas if self._is_asked_for(idea.settings.prompt)]
+        return [*worded, *(self.approaches() if leader == self.yours else ()), *ideas, *self.approaches()]
+
+    def _is_asked_for(self, prompt: Prompt) -> bool:
+        """Whether its wording is the user's alternative or a teacher's, and no mere proposal."""
+        return not self.wordings.get((prompt.instruction, prompt.system), "proposal").startswith("proposal")
 
     def joined(self, leader: Candidate, first: Candidate, second: Candidate) -> list[Candidate]:
         """The leader with the changes of both, if they can go together."""
@@ -164,15 +171,14 @@ class Space:
 
     def _changes(self, leader: Settings) -> Iterator[Settings]:
         prompt, shots, fixed = leader.prompt, leader.shots, not leader.per_item
-        worded = {
-            name: leader.edit(prompt=prompt.edit(instruction=instruction, system=system))
-            for (instruction, system), name in self.wordings.items()
-        }
-        yield from (settings for name, settings in worded.items() if not name.startswith("proposal"))
+        worded = [
+            leader.edit(prompt=prompt.edit(instruction=told, system=role)) for told, role in self.wordings
+        ]
+        yield from (settings for settings in worded if self._is_asked_for(settings.prompt))
         if leader.reading:
             yield from (leader.edit(reading=reading) for reading in leader.reading.changes())
         if leader.reading or self.start.solver:
-            yield from worded.values()
+            yield from worded
             return
         yield from self._worked()
         if leader.picks and not leader.words:
@@ -182,7 +188,7 @@ class Space:
             yield leader.edit(seed=leader.seed + 1) if fixed else leader.edit(selector="mmr")
         if not shots:
             yield leader.edit(selector="at_random", shots=SHOTS)
-        yield from list(worded.values())[:1]
+        yield from worded[:1]
         if leader.selection and fixed:
             yield leader.edit(selector="clusters")
             yield leader.edit(selector="nearest")
@@ -195,7 +201,7 @@ class Space:
         if shots:
             yield leader.edit(shots=max(1, shots // 2))
             yield leader.edit(prompt=prompt.edit(instruction=""))
-        yield from worded.values()
+        yield from worded
         yield self.reasoned("chain")
 
     def _possible(self, ideas: Iterable[Settings]) -> list[Settings]:

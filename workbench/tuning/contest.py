@@ -25,6 +25,7 @@ from workbench.solvers import Answer, Solver
 from workbench.solvers.base import with_prompt
 from workbench.tuning.adapters import followed_by
 from workbench.tuning.candidates import Candidate, Space
+from workbench.tuning.choosing import choosing
 from workbench.tuning.free import Fitter, Variant
 from workbench.tuning.settings import Settings
 
@@ -77,6 +78,7 @@ class Contest:
         )
         self.entries: dict[str, Entry] = {}
         self.notes: list[str] = []
+        self.cautions: list[str] = []
         self._known: dict[tuple[str, int, int], list[Standing]] = {}
         self._lines: dict[tuple[str, int, int], Row] = {}
 
@@ -155,10 +157,12 @@ class Contest:
     @cached_property
     def _fitter(self) -> Fitter | None:
         space, own = self.space, self.space.start.settings
-        if not (own.kind.picks and own.labels and "target" in self.table) or own.threshold:
+        if not (own.labels and "target" in self.table) or own.threshold:
             return None
         embedder = self.embedder if space.embeds and not space.fixed else None
-        return Fitter(own.labels, self.table, self._rows, self.marker.name, embedder)
+        return Fitter(
+            choosing(own.labels, tags=not own.kind.picks), self.table, self._rows, self.marker.name, embedder
+        )
 
     def standings(self, name: str, depth: int) -> list[Standing]:
         """The entry `name` as it is and with each free addition, on the first rows. The best comes first.
@@ -172,12 +176,8 @@ class Contest:
     def _standings(self, name: str, rows: Sequence[Row]) -> list[Standing]:
         fitter = self._fitter
         if not name:
-            alone = [fitter.alone(rows)] if fitter and fitter.has_classifier else []
-            return [
-                self._standing(name, self.space.yours, rows, each)
-                for each in alone
-                if each.blend and each.blend.classifier
-            ]
+            alone = fitter.alone(rows) if fitter else []
+            return [self._standing(name, self.space.yours, rows, variant) for variant in alone]
         candidate, results = (
             self.entries[name].candidate,
             [self.entries[name].results[id(row)] for row in rows],

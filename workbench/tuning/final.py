@@ -5,12 +5,12 @@ import zlib
 import pandas as pd
 
 from workbench.evaluation import Run, units
-from workbench.items import Item, cell_text, fingerprint, input_of
+from workbench.items import Item, fingerprint
 from workbench.search._halving import HEARING
 from workbench.search._splitting import has_targets
 from workbench.solvers import Solver
 from workbench.tuning.candidates import SHOTS, Candidate
-from workbench.tuning.classifier import trained
+from workbench.tuning.classifier import embeddings_alone
 from workbench.tuning.contest import Contest, Standing
 
 RANDOM, EMBEDDINGS = "4 random shots (five draws)", "embeddings alone"
@@ -47,8 +47,7 @@ def final_runs(contest: Contest, chosen: list[Standing], test: pd.DataFrame) -> 
         solvers[RANDOM] = _random_prompts(random, table)
         priced.add(random)
     if own.kind.picks and own.labels and space.embeds and has_targets(table):
-        classifier = trained(table, own.labels, contest.embedder)
-        solvers[EMBEDDINGS] = lambda item: own.labels[classifier([cell_text(input_of(item))]).argmax()]
+        solvers[EMBEDDINGS] = embeddings_alone(table, own.labels, contest.embedder)
     for standing in chosen:
         solvers[standing.name] = contest.solver(standing)
         priced |= {contest.entries[standing.paid].candidate} if standing.paid else set()

@@ -13,11 +13,14 @@ from workbench.models.embeddings import Embed
 from workbench.search._standing import weights
 from workbench.solvers import Answer
 from workbench.tuning import classifier, fitting
-from workbench.tuning.blend import Blend, decided, method_of, testimony
+from workbench.tuning.blend import Blend
+from workbench.tuning.choosing import AnyTags, OneLabel
 from workbench.tuning.fitting import Array
 
 EVENNESS = {"balanced_accuracy": 1.0, "macro_f1": 0.5}
 """How far a fit treats every label as equally common. This is what lowers the threshold for a rare one."""
+TAG_WEIGHT = 2
+"""A tag that applies counts as so many that do not, since F1 gives no credit for leaving a tag out."""
 
 
 class Variant(NamedTuple):
@@ -29,87 +32,76 @@ class Variant(NamedTuple):
 
 
 class Fitter:
-    """`rows` are the first of `train`. Without an `embedder` there is no classifier."""
+    """`rows` are the first of `train`. Without an `embedder`, there is no classifier."""
 
     def __init__(
-        self,
-        labels: Sequence[str],
-        train: pd.DataFrame,
-        rows: Sequence[Row],
-        metric: str,
-        embedder: Embed | None,
+        self, choices: OneLabel, train: pd.DataFrame, rows: Sequence[Row], metric: str, embedder: Embed | None
     ) -> None:
-        self._labels, self._evenness = labels, EVENNESS.get(metric, 0.0)
+        self._choices, self._tags = choices, isinstance(choices, AnyTags)
+        self._evenness = 0.0 if self._tags else EVENNESS.get(metric, 0.0)
         self._overall = Counter(map(label_key, train["target"]))
+        self._chosen = {id(row): choices.chosen(row["target"]) for row in rows}
         self._logprobs: dict[int, Array] = {}
         self._words = False
         if embedder is not None:
-            tries = [
-                classifier.out_of_fold(train, len(rows), labels, embedder, words) for words in (False, True)
-            ]
-            errors = [self._fitted(rows, None, logprobs)[2] for logprobs in tries]
-            self._words = errors[1] < errors[0]
+            tries = [classifier.out_of_fold(train, len(rows), choices, embedder, w) for w in (False, True)]
+            plain, worded = (self._variant(rows, None, logprobs).brier for logprobs in tries)
+            self._words = worded < plain
             self._logprobs = dict(zip(map(id, rows), tries[self._words], strict=True))
-
-    @property
-    def has_classifier(self) -> bool:
-        return bool(self._logprobs)
 
     def variants(self, rows: Sequence[Row], answers: Sequence[Answer], blends: bool) -> list[Variant]:
         """The answers as they are, calibrated and, if it `blends`, blended. Repeats are left out."""
-        said = np.array([testimony(answer, self._labels) for answer in answers])
-        targets, counts = self._targets(rows)
-        as_they_are = fitting.out_of_fold(said[None], targets, counts, None)
-        found = [Variant(None, answers, fitting.brier(as_they_are, targets, counts))]
-        for logprobs in [None, self._of(rows)] if blends and self.has_classifier else [None]:
-            blend, probs, brier = self._fitted(rows, said, logprobs)
-            changed = [
-                decided(answer, self._labels, shares, method_of(blend))
-                if answer.status == "ok" or (blend.classifier and answer.status != "failed")
-                else answer
-                for answer, shares in zip(answers, probs, strict=True)
-            ]
-            if blend.model and all(_values(changed) != _values(each.answers) for each in found):
-                found.append(Variant(blend, changed, brier))
+        said, (targets, counts) = self._testimony(answers), self._targets(rows)
+        scaled = fitting.out_of_fold(said[None], targets, counts, None)  # which changes no answer
+        found = [Variant(None, answers, fitting.brier(scaled, targets, counts))]
+        for logprobs in [None, self._of(rows)] if blends and self._logprobs else [None]:
+            new = self._variant(rows, answers, logprobs)
+            if new.blend and new.blend.model and _values(new) not in map(_values, found):
+                found.append(new)
         return found
 
-    def alone(self, rows: Sequence[Row]) -> Variant:
-        """The classifier, with no language model."""
-        blend, probs, brier = self._fitted(rows, None, self._of(rows))
-        return Variant(
-            blend, [decided(Answer(), self._labels, shares, blend.name) for shares in probs], brier
-        )
+    def alone(self, rows: Sequence[Row]) -> list[Variant]:
+        """The classifier with no language model, if there is one that tells anything."""
+        found = [self._variant(rows, None, self._of(rows))] if self._logprobs else []
+        return [each for each in found if each.blend and each.blend.classifier]
 
     def _of(self, rows: Sequence[Row]) -> Array:
         return np.array([self._logprobs[id(row)] for row in rows])
 
-    def _targets(self, rows: Sequence[Row]) -> tuple[Array, Array]:
-        """A 1 for each row's label, and how much each row counts."""
-        places = classifier.places_of([row["target"] for row in rows], self._labels)
-        counts = weights(rows, self._overall, self._evenness) if self._evenness else [1.0] * len(rows)
-        return (places[:, None] == np.arange(len(self._labels))).astype(float), np.array(counts)
+    def _testimony(self, answers: Sequence[Answer]) -> Array:
+        return np.concatenate([self._choices.testimony(answer) for answer in answers])
 
-    def _fitted(
-        self, rows: Sequence[Row], said: Array | None, logprobs: Array | None
-    ) -> tuple[Blend, Array, float]:
-        """The blend of either term or both, its probabilities out of fold, and their Brier score."""
-        targets, counts = self._targets(rows)
-        parts = {}
-        if said is not None:  # its lean is its mean over real inputs
-            parts["model"] = said, np.average(said, axis=0, weights=counts)
+    def _targets(self, rows: Sequence[Row]) -> tuple[Array, Array]:
+        """For each choice of each row, a 1 for the right option, and how much it counts."""
+        targets = np.concatenate([self._chosen[id(row)] for row in rows])
+        if self._tags:
+            return targets, targets @ np.array([1.0, TAG_WEIGHT])
+        return targets, np.array(
+            weights(rows, self._overall, self._evenness) if self._evenness else [1.0] * len(rows)
+        )
+
+    def _variant(
+        self, rows: Sequence[Row], answers: Sequence[Answer] | None, logprobs: Array | None
+    ) -> Variant:
+        """The blend of the model's `answers`, the classifier's `logprobs`, or both."""
+        (targets, counts), parts = self._targets(rows), {}
+        if answers is not None:  # its lean is its mean over real inputs
+            said = self._testimony(answers)
+            parts["model"] = said, np.zeros(2) if self._tags else np.average(said, axis=0, weights=counts)
         if logprobs is not None:  # and the classifier's is how common each label is
-            sizes = [1 + self._overall[label_key(label)] for label in self._labels]
-            parts["classifier"] = logprobs, self._evenness * np.log(sizes)
+            sizes = [1, 1] if self._tags else [1 + self._overall[label_key(n)] for n in self._choices.labels]
+            parts["classifier"] = np.concatenate(logprobs), self._evenness * np.log(sizes)
         terms, centres = map(np.array, zip(*parts.values(), strict=True))
         fit = fitting.fit(terms, targets, counts, centres)
-        scales = {"model": 0.0, "classifier": 0.0} | dict(
-            zip(parts, fit.scales.round(3).tolist(), strict=True)
-        )
+        scales = dict(zip(parts, fit.scales.round(3).tolist(), strict=True))
         biases = tuple((fit.biases - fit.biases.mean()).round(3).tolist())
+        words = self._words and logprobs is not None
+        blend = Blend(scales.get("model", 0.0), scales.get("classifier", 0.0), biases, words, self._tags)
         probs = fitting.out_of_fold(terms, targets, counts, centres)
-        blend = Blend(scales["model"], scales["classifier"], biases, self._words and logprobs is not None)
-        return blend, probs, fitting.brier(probs, targets, counts)
+        pairs = zip(answers or [Answer()] * len(rows), np.split(probs, len(rows)), strict=True)
+        changed = [blend.applied(answer, self._choices, shares) for answer, shares in pairs]
+        return Variant(blend, changed, fitting.brier(probs, targets, counts))
 
 
-def _values(answers: Sequence[Answer]) -> list[str]:
-    return [label_key(answer.value) for answer in answers]
+def _values(variant: Variant) -> list[str]:
+    return [label_key(answer.value) for answer in variant.answers]

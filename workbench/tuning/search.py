@@ -73,12 +73,14 @@ class Search:
     ) -> bool:
         """Race as many of the first `ideas` as can each get a hearing. False if that is none."""
         contest, self._races = self.contest, self._races + 1
-        funds, names = until - contest.allowance.spent(), list(entered)
+        names = list(entered)
         prices = [contest.race.price(name) for name in names]
         for idea in self._new(ideas):
-            price = contest.price(idea) * (1 + idea.settings.writing_calls / HEARING)
-            needed = HEARING * (sum(prices) + price) * Halving.rounds_of(len(prices) + 1, bool(holder))
-            if needed > funds or not self._can_be_tested(idea):
+            price, rounds = contest.price(idea), Halving.rounds_of(len(names) + 1, bool(holder))
+            writing = price * idea.settings.writing_calls
+            if contest.allowance.spent() + writing + rounds * HEARING * (
+                sum(prices) + price
+            ) > until or not self._can_be_tested(idea):
                 self.untried.add(idea)
             elif name := self._enter(idea):
                 names.append(name)
@@ -96,7 +98,7 @@ class Search:
 
     def _new(self, ideas: Sequence[Candidate]) -> list[Candidate]:
         known = [entry.candidate for entry in self.contest.entries.values()]
-        return [idea for idea in ideas if idea not in known]
+        return [idea for idea in dict.fromkeys(ideas) if idea not in known]
 
     def _enter(self, idea: Candidate) -> str | None:
         self.untried.discard(idea)
@@ -111,13 +113,13 @@ class Search:
         """The teacher reads the leader's failures on the pool, which the race seldom reaches."""
         contest, leader, rows = self.contest, self._leader, rows_of(self.split.pool)
         if 5 * BATCH * contest.price(leader) > until - contest.allowance.spent():
-            contest.notes.append("The budget left no room to rewrite the prompt. Allow more calls.")
+            contest.cautions.append("The budget left no room to rewrite the prompt. Allow more calls.")
             return
         build, teacher = contest.reworded(contest.race.leader), self.teacher or leader.model
         search = Reflector(leader.settings.prompt, build, teacher, contest.marker, on_rewrite=self.on_rewrite)
         self.rewrites = search.rewrites
         search.run(rows[len(rows) // 2 :], rows[: len(rows) // 2], until, leader.settings.seed)
-        contest.notes += filter(None, [search.trouble])
+        contest.cautions += filter(None, [search.trouble])
         for prompt in [prompt for prompt in search.ranked if prompt != search.start][:REWRITES]:
             contest.space.add_wording(prompt, "rewrite")
 

@@ -90,8 +90,7 @@ class Settings:
             "Fixed examples keep their table's order. Reorder its rows.": (
                 self.selector != FIXED or self.order == "chosen"
             ),
-            "A blend needs a bias for each label.": not self.blend
-            or len(self.blend.biases) == len(self.labels),
+            "A blend needs labels.": bool(self.labels) or not self.blend,
             "Give one word for each label, or none.": len(self.words) in (0, len(self.labels)),
             "Calibration and label words need a label that is picked directly. Turn them off, or answer "
             "directly.": self.picks or not (self.calibrate or self.words),

@@ -27,7 +27,7 @@ class ReflectPanel(Panel):
         **options: Any,
     ) -> None:
         super().__init__()
-        self._solver, self._given, self._options = solver, (examples, metric), options
+        self._solver, self._examples, self._options = solver, examples, options | {"metric": metric}
         self._prompt = prompted(solver).prompt
         self.result: Reflection | None = None
         self.instruction = field(
@@ -56,7 +56,7 @@ class ReflectPanel(Panel):
             self.verdict.drawer(),
             self.rewrites.drawer(),
         )
-        options = self._options | {
+        options: dict[str, Any] = self._options | {
             "request": self.request.value,
             "progress": self.runner.progress,
             "on_rewrite": lambda rewrites: draw(rewrites_html(rewrites)),
@@ -64,7 +64,7 @@ class ReflectPanel(Panel):
         verdict("")
 
         def job() -> str | None:
-            self.result = result = wb.search.reflect(solver, *self._given, **options)
+            self.result = result = wb.search.reflect(solver, self._examples, **options)
             verdict(result.to_html())
             return result.stopped
 
