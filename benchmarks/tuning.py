@@ -28,8 +28,9 @@ from workbench.tuning.classifier import embeddings_alone
 SMALL, TEACHER = "ibm-granite/granite-4.0-350m", "HuggingFaceTB/SmolLM3-3B"
 ROWS, SEEDS = size(600, small=60), range(size(3, small=1))
 CALLS, ITEMS = size(1000, small=100), size(300, small=4)
-WRITING_CALLS, WRITING_ITEMS = size(500, small=100), size(100, small=4)
-"""For the tasks on which the model writes its answer, which takes far longer than scoring a label."""
+CHAT_CALLS, CHAT_ITEMS = size(600, small=100), size(200, small=4)
+LONG_CALLS, LONG_ITEMS = size(400, small=100), size(100, small=4)
+"""Writing a label takes longer than scoring it, and writing a record or a chain far longer."""
 OWN, ALONE, RANDOM = "The task's prompt", "Embeddings alone", "The plain prompt, 4 random shots"
 
 
@@ -81,7 +82,7 @@ def seeds(name):
 def rival(optimiser, url, rows, test, labels, prompt):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "answers.json"
-        job = {"optimiser": optimiser, "url": url, "calls": CALLS, "file": str(file), "labels": labels}
+        job = {"optimiser": optimiser, "url": url, "calls": CHAT_CALLS, "file": str(file), "labels": labels}
         job |= {"instruction": prompt.instruction, "rows": rows.to_numpy().tolist(), "test": list(test.input)}
         command = [
             os.environ.get("DSPY_PYTHON", sys.executable),
@@ -98,10 +99,10 @@ def rival(optimiser, url, rows, test, labels, prompt):
 
 def chat():
     rows, test, labels, prompt = labelling("trec")
-    test = test.head(size(200, small=4))
+    test = test.head(CHAT_ITEMS)
     with chat_server(wb.LocalModel(SMALL)) as (url, _):
         model = wb.OpenAIModel("model", url, concurrency=16, timeout=3600)
-        best = search(model, rows, CALLS, prompt=prompt)
+        best = search(model, rows, CHAT_CALLS, prompt=prompt)
         bare = best.trials[[not settings.blend for settings in best.trials.settings]].candidate.iloc[0]
         ours = {
             f"`tune`: {best.winner}": measure(best.solver, test),
@@ -117,7 +118,7 @@ def chat():
 
 def against_random(rows, test, metric, measure_name):
     model = wb.LocalModel(SMALL)
-    best = search(model, rows, WRITING_CALLS)
+    best = search(model, rows, LONG_CALLS)
     plain = wb.tuning.starting_point(model, rows).edit(shots=4)
     methods = {
         RANDOM: [measure(plain.edit(seed=seed).build(model, rows), test, metric)[0] for seed in SEEDS],
@@ -128,13 +129,13 @@ def against_random(rows, test, metric, measure_name):
 
 def snips():
     rows, test = (wb.load_dataset("snips/weather", split) for split in ("train", "test"))
-    return against_random(sample(rows, ROWS), sample(test, WRITING_ITEMS), "fields", "Field F1")
+    return against_random(sample(rows, ROWS), sample(test, LONG_ITEMS), "fields", "Field F1")
 
 
 def multiarith():
     """It has one split, so the search gets the 500 questions that are not scored. They have no rationales."""
     items = wb.load_dataset("multiarith", "test")
-    test = sample(items, WRITING_ITEMS)
+    test = sample(items, LONG_ITEMS)
     return against_random(sample(items[~items.input.isin(test.input)], ROWS), test, "number", "Accuracy, %")
 
 

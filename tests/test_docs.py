@@ -1,5 +1,6 @@
 """The README's and the docs' code runs, and their links lead somewhere."""
 
+import json
 import random
 import re
 import runpy
@@ -77,6 +78,9 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     bundled = wb.load_dataset  # a public benchmark would be downloaded
     if page.stem == "data":
         monkeypatch.setattr(wb, "load_dataset", lambda *_: bundled("tickets"))
+    if page.stem == "tuning":  # random weights propose no labels
+        proposer = Scripted(json.dumps({"labels": [{"name": name, "description": ""} for name in "ab"]}))
+        monkeypatch.setattr(wb, "draft", lambda _, *given: wb.tuning.draft(proposer, *given), raising=False)
     if page.stem == "programs":
         monkeypatch.setattr(wb, "load_dataset", lambda *name: CODE if "humaneval" in name else bundled(*name))
     assert {"wb", "retrieval"} & set(run(page, tmp_path, monkeypatch))

@@ -90,7 +90,9 @@ def ape(
     The model writes `samples` instructions for each of `subsets` sets of `shots` rows. Each is scored on
     `batch` rows, and in each of `rounds`, the most promising quarter get another batch, up to `items` rows.
     A larger `teacher` can write them in its place, and your own `instructions` compete too.
-    Without `test`, a third of the rows are held out to judge the winner.
+    Without `test`, a third of the rows, and at most 200, are held out to judge the winner.
+    An instruction is followed inside `prompt`. `proposal` asks for one from `{examples}`, and `paraphrase`
+    for a rewording of an `{instruction}`.
     """
     sizes = {"subsets": subsets, "shots": shots, "samples": samples, "items": items, "batch": batch}
     for name, value in sizes.items():

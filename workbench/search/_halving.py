@@ -1,4 +1,4 @@
-"""Successive halving (Karnin et al. 2013), as Shi et al. 2024 use it to choose among prompts.
+"""Successive halving, as Shi et al. 2024 use it to choose among prompts.
 
 Each round gets an equal part of the budget. All that are left meet the same further rows, and the better
 half goes on. So the hopeless cost little, and the last two are parted on the most rows.

@@ -16,6 +16,7 @@ from workbench.evaluation.result import Result, judge_by_all
 from workbench.evaluation.run import scoring
 from workbench.evaluation.trials import score_from
 from workbench.items import Item, Row, rows_of
+from workbench.models import scope
 from workbench.search._allowance import Allowance
 from workbench.search._splitting import LEAST_TEST
 from workbench.solvers import Answer, Solver, solve
@@ -34,6 +35,8 @@ class Marker:
         self.functions = {title: function for title, (_, function) in named.items()}
         self.name = next(iter(named.values()))[0]
         self.measure = tallies.WHOLE_RUN.get(self.name) if len(named) == 1 else None
+        self.makes_calls = False
+        """Whether the metric has been seen to call a model."""
 
     def mark(self, solver: Solver, row: Row) -> Result:
         """A prompt that can never fit is a wrong answer, and not an outage."""
@@ -52,8 +55,11 @@ class Marker:
         return result
 
     def score(self, answer: Answer, row: Row, seconds: float = 0.0) -> Result:
-        with self.allowance.meter.counting():
-            return judge_by_all(answer, row, self.functions, seconds)
+        with self.allowance.meter.counting(), scope.trace() as log:
+            result = judge_by_all(answer, row, self.functions, seconds)
+        if log.calls:
+            self.makes_calls = True
+        return result
 
     def mark_all(self, pairs: Sequence[tuple[Solver, Row]]) -> list[Result]:
         """A few failures are tried once more."""

@@ -83,6 +83,6 @@ def embeddings_alone(pool: pd.DataFrame, labels: Sequence[str], embedder: Embed 
     classifier = trained(pool, OneLabel(tuple(labels)), embedder)
 
     def solver(item: Item) -> str:
-        return labels[classifier([cell_text(input_of(item))]).argmax()]
+        return labels[int(classifier([cell_text(input_of(item))]).argmax())]
 
     return solver

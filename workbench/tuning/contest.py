@@ -20,6 +20,7 @@ from workbench.search._allowance import Meter
 from workbench.search._halving import Halving
 from workbench.search._marking import Marker, worth
 from workbench.search._race import YOURS
+from workbench.search._splitting import has_targets
 from workbench.search._standing import in_turn, weighted_tallies
 from workbench.solvers import Answer, Solver
 from workbench.solvers.base import with_prompt
@@ -156,8 +157,9 @@ class Contest:
 
     @cached_property
     def _fitter(self) -> Fitter | None:
+        """Under a judge, no other answer is free. And a blend would undo a solver's abstaining."""
         space, own = self.space, self.space.start.settings
-        if not (own.labels and "target" in self.table) or own.threshold:
+        if not (own.labels and has_targets(self.table)) or own.threshold or self.marker.makes_calls:
             return None
         embedder = self.embedder if space.embeds and not space.fixed else None
         return Fitter(

@@ -41,7 +41,7 @@ class Search:
         yours = self._try_yours()
         self._race(space.approaches(), self._part(1 / 3 if self.teacher else 1 / 2), entered=[yours])
         teach(self.contest, self._leader, self._part(1 / 3))
-        if self.teacher or not has_targets(space.pool) or space.start.solver:
+        if self.teacher or not has_targets(self.contest.table) or space.start.solver:
             self._reflect(self._part(1 / 2))
         else:
             self._propose()

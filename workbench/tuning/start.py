@@ -108,8 +108,10 @@ def start_of(
     inner = prompted(given)
     with suppress(SetupError):
         own, _, demos, embedder = parts_of(given)
+        if own.blend:  # an edit would drop it, and leave a weaker solver to beat
+            return Start(Settings(task or own.task, inner.prompt), (inner.model,), solver=given)
         return Start(
-            _for_table(own.edit(), inner.model, examples, task), (inner.model,), False, demos, embedder
+            _for_table(own, inner.model, examples, task), (inner.model,), False, demos, embedder
         )
     scored = task or (starting_point(inner.model, examples).task if has_targets(examples) else EXACT.name)
     return Start(Settings(scored, inner.prompt), (inner.model,), solver=given)

@@ -48,6 +48,7 @@ class Playground(Panel):
 
     `models` are further models, for the grid, the judge and the teacher. Other arguments are starting values.
     `task` is a row of `wb.tuning.TASKS`, such as `label` or `judge`, and is guessed from the targets.
+    A `rubric` chooses `judge`. `labels` are further labels, and `items` is how many rows Run scores.
     Up to the share `confirm` of the rows is kept out of every run, as far as that leaves `items` to run.
     Each run is saved in `folder` (default: `playground` in WORKBENCH_HOME).
     """

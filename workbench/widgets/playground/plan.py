@@ -110,7 +110,8 @@ class Plan:
     def to_tune(self) -> tuple[wb.Model, pd.DataFrame, wb.Prompt, dict[str, object]]:
         """The arguments of `wb.tune`, which parts anew the rows that are not kept for Confirm."""
         settings, unkept = self.settings, replace(self.data, kept=pd.DataFrame()).whole
-        rows = self.data.named_twice(unkept, settings.prompt.names)
+        scored = tuning.worked(unkept, "target") if self.metric and settings.kind.needs_targets else unkept
+        rows = self.data.named_twice(scored, settings.prompt.names)
         if self.metrics is None:
             raise wb.SetupError(
                 f"Tune needs targets, and {self.data.name} has none. Choose its target column, label some "
