@@ -62,6 +62,18 @@ def test_a_classifier_that_needs_no_model_wins_and_is_saved(tmp_path):
         recipe.export()
 
 
+def test_a_classifier_reads_the_column_that_it_learned_from_and_is_not_tested_on_those_rows(tmp_path):
+    table = wb.read_examples(notes(90).rename(columns={"input": "subject"}), "subject", "target")
+    best = tune(copier(cache=False), table, 150, prompt="Text: {subject}\nLabel: {target}")
+    recipe = wb.load_recipe(best.save(tmp_path / "recipe.json"), embedder=by_topic)
+    new = pd.DataFrame({"subject": ["on topic 1", "on topic 2"], "owner": "Ann"})
+    assert list(recipe.label(new, progress=False).answer) == ["bee", "cat"]
+    assert recipe.solver(new.iloc[1]).value == "cat"
+    for search in (wb.tune, wb.search.reflect):
+        with pytest.raises(wb.SetupError, match="has learned 90 of these 90 rows"):
+            search(best.solver, table)
+
+
 def half_blind(texts):
     """Topics 0 to 5 are told apart, and the rest look alike."""
     return np.eye(7)[[min(int(text.split()[-1]), 6) for text in texts]]
@@ -140,6 +152,11 @@ def test_the_cheapest_within_the_margin_is_offered_and_tested(tmp_path):
     assert best.cost.calls == len(small.asked) + len(large.asked) <= 900
     assert json.loads(best.cheapest.save(tmp_path / "r.json").read_bytes())["model"]["name"] == small.name
     assert tune([small, large], notes(), 900, embedder=False, margin=0).cheapest.recipe.model is large
+
+
+def test_an_unknown_price_is_not_taken_for_free():
+    small, large = (reader(lambda *_: 1, price=price, cache=False) for price in (1e-6, None))
+    assert tune([small, large], notes(60), 300, embedder=False).cheapest.recipe.model is small
 
 
 def test_the_third_format_opens():

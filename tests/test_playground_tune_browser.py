@@ -93,9 +93,8 @@ def test_from_an_upload_through_tune_with_a_teacher_to_a_recipe_in_a_new_process
 @pytest.mark.full
 def test_a_real_models_recipe_gives_the_same_answers_in_a_new_process(lab, tmp_path):
     # In float32, so that no near tie depends on which calls shared a batch.
-    lab.open(
-        f"import workbench as wb\npanel = wb.Playground(model=wb.LocalModel({MODEL!r}, dtype='float32'))\npanel"
-    )
+    model = f"wb.LocalModel({MODEL!r}, dtype='float32')"
+    lab.open(f"import workbench as wb\npanel = wb.Playground(model={model})\npanel")
     lab.run_all()
     tickets = wb.load_dataset("tickets")
     upload(

@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from panels import WAIT, visible
 from scripted import Scripted
@@ -71,11 +71,42 @@ def test_a_wrapped_solver_keeps_its_wrapper():
     assert voting.solver.prompt == PROMPT
 
 
-@given(st.lists(st.sampled_from(["{", "}", "shop", "target", "input", " ", '"a": 1', "Go."])).map("".join))
+PIECES = ["{", "}", "{", "}", "shop.id", "shop", "name", "target", "input", " ", '"a": 1', "Go."]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+@example("{name} {{{input}}}")
 def test_whatever_the_teacher_writes_has_just_the_old_fields(new):
-    text = fill(with_fields(new, "Be kind. Answer for {shop}."), {"shop": "CORNER", "input": "LEAK"})
+    cells = {"shop": "CORNER", "shop.id": "SEVEN", "input": "LEAK"}
+    text = fill(with_fields(new, "Begin with Dear {{name}}. Answer for {shop}. Sign as {shop.id}."), cells)
     assert "CORNER" in text
+    assert "SEVEN" in text
     assert "LEAK" not in text
+
+
+def test_a_fall_in_another_check_is_no_win():
+    calm = wb.checks.lacks("!")
+    better = reflect(metric={"lively": banged, "twice": lambda *given: banged(*given), "calm": calm})
+    assert better.verdict.endswith("but is worse by calm.")
+    assert not better.won
+
+
+def test_a_metric_from_1_to_5_has_failures_too():
+    assert reflect(metric=lambda answer, row: (2 + 3 * banged(answer, row)[0], "It lacks its bang.")).won
+
+
+def test_free_models_under_a_cap_in_money_come_to_an_end(monkeypatch):
+    monkeypatch.setattr("workbench.search._gepa.MOST_REWRITES", 5)
+    endless = Scripted(lambda _, sampling: f"Try harder, number {sampling.seed}.")
+    assert len(reflect(teacher=endless, max_calls=None, max_usd=1).rewrites) == 5
+
+
+def test_a_judge_with_no_cache_is_counted_each_time_that_it_is_asked():
+    model, larger, judge = student(), teacher(), Scripted("no", cache=False)
+    better = reflect(
+        wb.answer(model, PROMPT), metric=wb.judge(judge, "Lively.", explain=False), teacher=larger
+    )
+    assert better.cost.calls == len(model.asked) + len(larger.asked) + len(judge.asked)
 
 
 def failing(text, _):
@@ -161,7 +192,10 @@ def test_bad_input_is_refused(options, message):
 
 
 def test_a_second_search_on_the_same_rows_needs_stronger_evidence_and_says_so(home):
-    first, second = (reflect(wb.answer(student(name="m"), PROMPT.edit(system=text))) for text in ("", "Hi."))
+    first, second = (
+        reflect(wb.answer(student(name="m"), PROMPT.edit(instruction=text)))
+        for text in ("Go.", "Go, {shop}.")
+    )
     assert not first.notes
     assert "this is search 2" in second.notes[0]
     assert second.comparison.p_value == pytest.approx(2 * first.comparison.p_value)

@@ -249,6 +249,7 @@ def test_free_text_is_scored_by_its_own_metric():
         ({"labels": ["ant", "bee"]}, "'cat' is not among the labels"),
         ({"words": {"eel": "fish"}}, "'eel' is not a label"),
         ({"teacher": "large"}, "teacher='large'"),
+        ({"instructions": [None]}, "a list of texts"),
         ({"margin": -1}, "margin=-1"),
         ({"embedder": "small"}, "not an embedder"),
     ],

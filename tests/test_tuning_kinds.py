@@ -11,7 +11,7 @@ from test_reflect import PROMPT, ROWS, banged, student, teacher
 from topics import LABELS, by_topic, notes, reader, sums
 
 import workbench as wb
-from workbench import retrieval
+from workbench import retrieval, selection
 
 QUIET = {"progress": False, "embedder": False}
 
@@ -73,6 +73,31 @@ def test_a_solver_is_its_own_baseline_with_its_own_examples():
     assert list(best.recipe.pool.input) == list(own.input)
     with pytest.raises(wb.SetupError, match="has its own prompt"):
         wb.tune(solver, notes(), prompt="{input}")
+
+
+def test_no_test_row_is_shown_by_a_solver_that_picks_from_the_same_table():
+    model, table = reader(lambda *_: 0.6, cache=False), notes(90)
+    solver = wb.classify(
+        model, "Text: {input}\nLabel: {target}", LABELS, selection.nearest(table, embedder=by_topic)
+    )
+    best = wb.tune(solver, table, 150, fixed=True, **QUIET)
+    shown = "".join(prompt.rpartition("Text:")[0] for prompt in model.asked if isinstance(prompt, str))
+    assert not [text for text in best.split.test.input if f"{text}\n" in shown]
+    assert best.pick(best.baseline).recipe.embedder_origin["name"] == "by_topic"
+    with pytest.raises(wb.SetupError, match="has its own embedder"):
+        wb.tune(solver, table, embedder=lambda texts: by_topic(texts))
+
+
+def test_a_baseline_that_beats_the_winner_in_the_test_is_in_the_verdict():
+    def reply(text, _):
+        return (
+            str(2 * int(re.findall(r"sum (\d+)", text)[-1]))
+            if "[assistant]" in text and "def " not in text
+            else "-1"
+        )
+
+    best = wb.tune(Scripted(reply), sums(90), 150, **QUIET)
+    assert best.verdict.endswith("But “4 random shots (five draws)” did better than that in the test.")
 
 
 def test_a_readers_passages_are_searched_and_its_recipe_keeps_the_corpus(tmp_path):
@@ -149,9 +174,11 @@ def test_the_playground_leads_from_bare_texts_to_a_verdict(monkeypatch):
     monkeypatch.setattr(wb.LocalEmbedder, "_embed", lambda self, texts, role="query": by_topic(texts))
     playground = wb.Playground(notes(200)[["input"]], Scripted(drafting), items=40)
     drafter = playground.drafter
-    drafter.goal.value = "Sort by beast"
-    drafter.runner.start_button.click()
-    playground.wait(WAIT)
+    for goal in ("Sort by mood", "Sort by beast"):
+        drafter.goal.value = goal
+        drafter.runner.start_button.click()
+        playground.wait(WAIT)
+    assert playground.editor.prompt == drafter.result.prompt
     assert playground.labels.value == "ant, bee, cat, dog"
     for _ in range(6):
         for text, menu in zip(drafter.texts, drafter.menus, strict=True):

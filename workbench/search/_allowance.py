@@ -9,6 +9,7 @@ from workbench._arguments import check_positive
 from workbench._progress import Progress
 from workbench.errors import SetupError
 from workbench.models import scope
+from workbench.models.calls import Call
 from workbench.models.costs import Budget, Cost
 from workbench.models.spending import budget
 
@@ -20,11 +21,12 @@ MARGIN = 1.5
 
 
 class Meter:
-    """The `cost` of the calls made under it. With `cache`, one that is repeated counts once."""
+    """The `cost` of the calls made under it. One that is repeated counts once, unless it is sent again."""
 
-    def __init__(self, cache: bool) -> None:
-        self.cost, self._cache = Cost(), cache
+    def __init__(self) -> None:
+        self.cost = Cost()
         self._known: set[str] = set()
+        self._sent: set[str] = set()
         self._lock = threading.Lock()
 
     @contextmanager
@@ -35,10 +37,16 @@ class Meter:
             finally:
                 with self._lock:
                     for call in log.calls:
-                        key = repr((call.model, call.prompt, call.parameters)) if self._cache else ""
-                        if call.error is None and not (key and key in self._known):
-                            self._known.add(key)
-                            self.cost += Cost(1, call.tokens, call.usd)
+                        if call.error is None:
+                            self._count(call)
+
+    def _count(self, call: Call) -> None:
+        key, is_live = repr((call.model, call.prompt, call.parameters)), call.source == "live"
+        if key not in self._known or (is_live and key in self._sent):
+            self.cost += Cost(1, call.tokens, call.usd)
+        self._known.add(key)
+        if is_live:
+            self._sent.add(key)
 
 
 @dataclass
@@ -48,7 +56,6 @@ class Allowance:
     calls: int | None
     tokens: int | None
     usd: float | None
-    cache: bool = True
     meter: Meter = field(init=False)
 
     def __post_init__(self) -> None:
@@ -66,7 +73,7 @@ class Allowance:
                 f"{self.calls} calls are too few for a search and its test. Allow {LEAST_CALLS} or more."
             )
         self.calls = self.calls and int(self.calls)
-        self.meter = Meter(self.cache)
+        self.meter = Meter()
 
     def share(self, calls: float, tokens: float = 0, usd: float | None = 0) -> float:
         """

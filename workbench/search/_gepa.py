@@ -4,9 +4,10 @@ It picks a prompt that is best on some validation row, runs it on a few training
 keeps the new one if that does better on those rows. We give it the runs, the teacher and the time to stop.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from workbench.errors import ModelError, SetupError
@@ -20,7 +21,7 @@ from workbench.solvers import Solver
 
 Texts = Mapping[Part, str]
 
-BATCH = 8
+BATCH, MOST_REWRITES = 8, 100
 PATIENCE = 3
 """So many unusable replies in a row show that the teacher cannot do the job."""
 
@@ -72,7 +73,7 @@ class Reflector:
 
         def is_over(state: Any) -> bool:
             # Replies that are cached cost nothing, so a prompt with no failures would never spend it all.
-            is_idle = state.i > max(self._tries, 1) * len(train) / BATCH
+            is_idle = self._tries >= MOST_REWRITES or state.i > max(self._tries, 1) * len(train) / BATCH
             return bool(self.trouble) or is_idle or allowance.spent() + step * self.price > until
 
         optimize: Any = api.optimize
@@ -111,9 +112,10 @@ class Reflector:
         # A row whose call failed says nothing for or against the prompt.
         scores = [mean if failed else worth(result) for result, failed in zip(results, lost, strict=True)]
         self._record(prompt, mean, batch[0] is self._validation[0])
-        top = max(1.0, *scores)
+        # Scores above 1 have no known full marks, so there the worse half are the failures.
+        passing = 1 if self.marker.highest <= 1 else math.nextafter(median(scores), math.inf)
         traces = [
-            failure(prompt, row, result) if score < top and not failed else None
+            failure(prompt, row, result) if score < passing and not failed else None
             for row, result, score, failed in zip(batch, results, scores, lost, strict=True)
         ]
         return EvaluationBatch(results, scores, traces)

@@ -41,7 +41,7 @@ def load_look(path: Path) -> Look:
 def count_look(runs: Mapping[str, Run]) -> int:
     """Remember this test, and say which it is on its rows. One that is repeated exactly keeps its number."""
     first, folder, known = next(iter(runs.values())), paths.home() / "tested", dict[Path, Look]()
-    rows = frozenset(map(_digest, item_keys(first.examples, first.fields)))
+    rows = frozenset(map(_digest, item_keys(first.examples, ["input"])))
     asked = [[(call.model, call.prompt) for call in run.calls] for run in runs.values()]
     said = [[value_text(result.said) for result in run.results] for run in runs.values()]
     own = (
@@ -72,6 +72,12 @@ def judged(runs: Mapping[str, Run], winner: str, look: int) -> dict[str, Compari
         name: replace(pair, p_value=min(1.0, look * p_value))
         for (name, pair), p_value in zip(pairs.items(), corrected, strict=True)
     }
+
+
+def worse_by(pair: Comparison | None) -> str:
+    """The end of a verdict, if a further metric fell."""
+    titles = [title for title, other in pair.others.items() if other.outcome == "worse"] if pair else []
+    return f", but is worse by {', '.join(titles)}" if titles else ""
 
 
 def about_look(look: int) -> list[str]:

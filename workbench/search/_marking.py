@@ -35,6 +35,8 @@ class Marker:
         self.functions = {title: function for title, (_, function) in named.items()}
         self.name = next(iter(named.values()))[0]
         self.measure = tallies.WHOLE_RUN.get(self.name) if len(named) == 1 else None
+        self.highest = 1.0
+        """Full marks: 1, unless the metric has been seen to give more."""
         self.makes_calls = False
         """Whether the metric has been seen to call a model."""
 
@@ -57,6 +59,7 @@ class Marker:
     def score(self, answer: Answer, row: Row, seconds: float = 0.0) -> Result:
         with self.allowance.meter.counting(), scope.trace() as log:
             result = judge_by_all(answer, row, self.functions, seconds)
+        self.highest = max(self.highest, result.score or 0)
         if log.calls:
             self.makes_calls = True
         return result

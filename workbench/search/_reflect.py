@@ -20,10 +20,10 @@ from workbench.models.costs import Cost
 from workbench.prompts import Prompt
 from workbench.search._allowance import TEST_SHARE, Allowance
 from workbench.search._gepa import Reflector, parts_of
-from workbench.search._looks import about_look, count_look, judged
+from workbench.search._looks import about_look, count_look, judged, worse_by
 from workbench.search._marking import Marker
 from workbench.search._rewriting import REQUEST, TITLES, Rewrite, rewrites_html
-from workbench.search._splitting import check_size, has_targets, split
+from workbench.search._splitting import check_size, has_targets, split, unlearned
 from workbench.search._standing import in_turn
 from workbench.solvers import Solver
 from workbench.solvers.base import prompted, with_prompt
@@ -59,14 +59,14 @@ class Reflection:
 
     @property
     def won(self) -> bool:
-        """Whether the test shows the rewritten prompt to beat yours."""
-        return self.outcome == "better"
+        """Whether the test shows the rewritten prompt to beat yours, and to be worse by no other metric."""
+        return self.outcome == "better" and not worse_by(self.comparison)
 
     @property
     def verdict(self) -> str:
         why = "No rewrite beat it" if self.rewrites else "It was not rewritten"
         return {
-            "better": "The rewritten prompt beats yours on unseen rows.",
+            "better": f"The rewritten prompt beats yours on unseen rows{worse_by(self.comparison)}.",
             "cannot tell": "The rewritten prompt led the search, but is not shown to beat yours.",
             "worse": "Keep your prompt. The rewritten one led the search, but is worse on unseen rows.",
             "unchanged": f"Keep your prompt. {why}.",
@@ -140,8 +140,8 @@ def reflect(
     if metric is None and not has_targets(examples):
         raise SetupError(NO_TARGETS)
     metric = metric or usual_metric(solver, examples)
-    examples = checked_examples(solver, examples, metric)
-    allowance = Allowance(max_calls, max_total_tokens, max_usd, own.model.cache)
+    examples = unlearned(solver, checked_examples(solver, examples, metric))
+    allowance = Allowance(max_calls, max_total_tokens, max_usd)
     parts = split(examples, own.prompt, allowance.calls, seed, needs_targets(metric, examples))
     comparison, notes = None, list(parts.notes)
 

@@ -62,20 +62,24 @@ def with_fields(new: str, old: str) -> str:
     >>> with_fields("Be brief about {topic}.", "Answer in {language}. Be kind.")
     'Be brief about topic. Answer in {language}.'
     """
-    wanted = {match["name"].strip() for match in found_in(old)}
+    wanted, own = _fields(old), {match[0] for match in BRACES.finditer(old)}
 
     def kept(match: re.Match[str]) -> str:
         name = (match["name"] or match["escaped"]).strip()
-        if name in wanted:
-            return f"{{{name}}}"
-        return name if is_name(name) and match[0] not in old else match[0]
+        if match[0] in own or not (name in wanted or is_name(name)):
+            return match[0]
+        return f"{{{name}}}" if name in wanted else name
 
-    new = BRACES.sub(kept, new)
+    while (tidied := BRACES.sub(kept, new)) != new:  # braces may stand inside braces
+        new = tidied
     for sentence in re.split(r"(?<=[.!?])\s+|\n", old):
-        named = {match["name"].strip() for match in found_in(sentence) if is_name(match["name"])}
-        if named - {match["name"] for match in found_in(new)}:
+        if _fields(sentence) - _fields(new):
             new = f"{new} {sentence.strip()}"
     return new
+
+
+def _fields(text: str) -> set[str]:
+    return {match["name"].strip() for match in found_in(text)}
 
 
 def rewritten(teacher: Model, old: str, failures: Sequence[Failure], request: str, seed: int) -> str | None:

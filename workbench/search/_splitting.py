@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.errors import SetupError
 from workbench.evaluation.metrics import label_key
 from workbench.evaluation.units import columns_named
-from workbench.items import cell_text, item_keys, require_columns
+from workbench.items import cell_text, item_keys, require_columns, with_input
 from workbench.prompts import Prompt
 from workbench.selection._random import shuffled
 
@@ -65,6 +65,24 @@ def check_size(examples: pd.DataFrame) -> None:
         raise SetupError(
             f"The table has {len(examples):,} rows, and the limit is {MAX_ROWS:,}. Take a sample."
         )
+
+
+def without(table: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `table` whose input `others` lack."""
+    known = set(item_keys(with_input(others, "examples"), ["input"])) if len(others) else set()
+    return table.iloc[[at for at, key in enumerate(item_keys(table, ["input"])) if key not in known]]
+
+
+def unlearned(solver: object, examples: pd.DataFrame) -> pd.DataFrame:
+    """The rows that can judge `solver`: not those from which it has `learned` their targets."""
+    if (learned := getattr(solver, "learned", None)) is None:
+        return examples
+    if len(rest := without(examples, learned)) < min(len(examples), 3 * LEAST_TEST):
+        raise SetupError(
+            f"This solver's classifier has learned {len(examples) - len(rest):,} of these {len(examples):,} "
+            "rows, so they cannot test it. Give it new rows, or start from its model and its prompt."
+        )
+    return rest
 
 
 def columns_shown(table: pd.DataFrame, prompt: Prompt) -> list[str]:

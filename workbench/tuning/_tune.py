@@ -28,7 +28,7 @@ from workbench.search._marking import Marker
 from workbench.search._proposals import unseen
 from workbench.search._reflect import checked_teacher, needs_targets
 from workbench.search._rewriting import Rewrite
-from workbench.search._splitting import Split, has_targets, split
+from workbench.search._splitting import Split, has_targets, split, unlearned, without
 from workbench.selection._space import load_faiss
 from workbench.solvers import Solver, classify
 from workbench.tuning import final
@@ -82,25 +82,32 @@ def tune(
     """
     check("margin", margin, isinstance(margin, Real) and margin >= 0, "0 or more, such as 0.02")
     checked_teacher(teacher)
+    own = [instructions] if isinstance(instructions, str) else instructions
+    are_texts = isinstance(own, Iterable) and all(isinstance(text, str) for text in own)
+    check("instructions", instructions, are_texts, "a list of texts")
     start = start_of(model, examples, prompt, task, labels, schema, metric is not None)
     start = start if callable(model) else start.edit(seed=seed, max_tokens=max_tokens)
     yours, first = start.settings, start.models[0]
     examples = under_own_name(with_input(examples, "examples"), yours.prompt.names)
-    allowance = Allowance(max_calls, max_total_tokens, max_usd, all(each.cache for each in start.models))
+    allowance = Allowance(max_calls, max_total_tokens, max_usd)
     metric = yours.kind.scorer(teacher or first, RUBRIC) if metric is None else metric
     if words:
         label_words(classify(first, yours.prompt, yours.labels), words)
-    rows = yours.kind.scorable(examples)
+    rows = unlearned(model, yours.kind.scorable(examples))
+    if start.demos is not None and not yours.per_item:
+        rows = without(rows, start.demos)  # its own examples cannot test it
     checked_examples(start.solver or yours.edit(shots=0).build(first, rows, start.embedder), rows, metric)
     parts = split(rows, yours.prompt, allowance.calls, seed, needs_targets(metric, rows))
+    start = start.apart_from(parts.test)
     leaks = units.leak_notes(examples, units.columns_named(examples, yours.prompt))
     for note in leaks:
         warnings.warn(note, stacklevel=2)
     notes = [_about(start, task is None and labels is None and has_targets(rows)), *leaks, *parts.notes]
-    embedder = start.embedder if embedder is None else embedder
-    vectors = None if embedder is False else _embedded(parts, embedder, notes, start)
+    if yours.embeds and callable(embedder) and embedder is not start.embedder:
+        raise SetupError("This solver has its own embedder. Leave out embedder=, or build it with that one.")
+    used = embedder or start.embedder
+    vectors = None if embedder is False else _embedded(parts, used, notes, start)
     space = Space(start, parts.train, vectors is not None, fixed, allowance.calls, dict(words or {}))
-    own = [instructions] if isinstance(instructions, str) else instructions
     for text in unseen(own, [yours.prompt.instruction]):
         space.add_wording(yours.prompt.edit(instruction=text), "instruction")
     if not (start.solver or yours.reading):  # those fill in fields of their own
@@ -109,7 +116,7 @@ def tune(
     runs: dict[str, Run] = {}
 
     with allowance.enforced(), reporting(progress, allowance.calls or 100, "call") as report:
-        contest = Contest(space, Marker(metric, allowance, report), vectors or start.embedder, on_board)
+        contest = Contest(space, Marker(metric, allowance, report), vectors or used, on_board)
         search = Search(contest, parts, teacher, on_rewrite)
         with until_stopped() as ending:
             search.run()
@@ -122,7 +129,7 @@ def tune(
     if dropped := contest.race.dropped:
         notes.append(f"Rows left out of the search because a call failed: {len(dropped):,}. {dropped[0]}")
     look = count_look(runs) if runs else 1
-    make = partial(Finalist.of, contest, more=parts.test if runs else None, embedder=embedder or None)
+    make = partial(Finalist.of, contest, more=parts.test if runs else None, embedder=used)
     return Tuned(
         {standing.name: partial(make, standing) for standing in contest.shown()},
         board,

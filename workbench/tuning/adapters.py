@@ -82,6 +82,12 @@ def followed_by(first: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([first, new]) if len(first) else new
 
 
+def input_column(pool: pd.DataFrame) -> str | None:
+    """Its input's own name, if a prompt uses that and so it stands twice."""
+    names = (str(name) for name in pool.columns if name != "input" and not gives_answer_away(str(name)))
+    return next((name for name in names if len(pool) and list(pool[name]) == list(pool["input"])), None)
+
+
 def worked(pool: pd.DataFrame, column: str = "rationale") -> pd.DataFrame:
     """The rows of `pool` that have something in `column`, which it need not have.
 

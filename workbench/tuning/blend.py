@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from workbench.items import Item, cell_text, input_of, require_columns, with_inp
 from workbench.models import scope
 from workbench.models.embeddings import Embed
 from workbench.solvers import Answer, Solver, solve
+from workbench.tuning.adapters import input_column
 from workbench.tuning.choosing import OneLabel, choosing
 from workbench.tuning.classifier import Classifier, trained
 from workbench.tuning.fitting import Array, Fit
@@ -46,12 +47,18 @@ class Blended:
     solver: Solver
     choices: OneLabel
     blend: Blend
+    learned: pd.DataFrame | None = field(repr=False)
+    """The rows that its classifier is trained on, if it has one."""
     classifier: Callable[[], Classifier] = field(repr=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
     @property
     def labels(self) -> tuple[str, ...]:
         return self.choices.labels
+
+    @cached_property
+    def _column(self) -> str:
+        return (None if self.learned is None else input_column(self.learned)) or "input"
 
     def __call__(self, item: "str | Item") -> Answer:
         return solve(self._solve, item)
@@ -64,7 +71,9 @@ class Blended:
             with scope.holding(self._lock):  # the first item trains it, and the others wait
                 classifier = self.classifier()
             scales.append(blend.classifier)
-            terms.append(classifier([cell_text(input_of(item))])[0])
+            terms.append(
+                classifier([cell_text(item[self._column] if self._column in item else input_of(item))])[0]
+            )
         probs = Fit(np.array(scales), np.array(blend.biases)).probs(np.array(terms))
         return blend.applied(said, self.choices, probs)
 
@@ -92,4 +101,5 @@ def blended(
     if classifier:
         require_columns(train := with_input(train, "training rows"), "training rows", "target")
     blend = Blend(float(model), float(classifier), tuple(map(float, biases)), bool(words), bool(tags))
-    return Blended(solver, choices, blend, cache(lambda: trained(train, choices, embedder, words)))
+    learned = train if classifier else None
+    return Blended(solver, choices, blend, learned, cache(lambda: trained(train, choices, embedder, words)))

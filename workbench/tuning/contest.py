@@ -97,7 +97,7 @@ class Contest:
                 raise
             self.notes.append(f"“{name}” could not be tried. {error}")
             return None
-        self.entries[name] = Entry(candidate, ready, solver, race, Meter(model.cache))
+        self.entries[name] = Entry(candidate, ready, solver, race, Meter())
         return name
 
     def _built(self, settings: Settings, pool: pd.DataFrame, candidate: Candidate) -> Solver:
@@ -116,7 +116,7 @@ class Contest:
         settings, pool = self.entries[standing.paid or next(iter(self.entries))].ready
         settings = replace(settings, blend=standing.candidate.settings.blend)
         if not standing.paid:
-            settings, pool = replace(settings, shots=0), pool.head(0)
+            settings, pool = replace(settings, shots=0, calibrate=False), pool.head(0)
         is_open = settings.per_item and not self.space.shows_own(settings)
         if settings.classifies or is_open:
             pool = self.space.pool if is_open else followed_by(pool, self.space.pool)

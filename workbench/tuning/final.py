@@ -20,7 +20,7 @@ DRAWS = 5
 def cheapest(contest: Contest, margin: float) -> Standing:
     """The cheapest whose score, on the rows that both met, is within `margin` of the leader's.
 
-    Cost is in money, then by the order of the models, and then in tokens.
+    Cost is in money, if every price is known, then by the order of the models, and then in tokens.
     """
     leader, models = contest.leader, contest.space.start.models
 
@@ -29,11 +29,13 @@ def cheapest(contest: Contest, margin: float) -> Standing:
         gap = contest.figures(leader, depth)[0] - contest.figures(other, depth)[0]
         return depth >= min(2 * HEARING, len(leader.results)) and gap <= margin + 1e-9
 
+    is_priced = all(contest.cost(name).usd is not None for name in contest.entries)
+
     def cost(standing: Standing) -> tuple[float, int, float]:
         if not standing.paid:
             return 0, -1, 0
         mean = contest.cost(standing.paid)
-        return mean.usd or 0, models.index(standing.candidate.model), mean.tokens
+        return (mean.usd or 0) if is_priced else 0, models.index(standing.candidate.model), mean.tokens
 
     return min(filter(is_near, contest.shown()), key=cost)
 

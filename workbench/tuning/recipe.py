@@ -26,9 +26,11 @@ from workbench.models.base import Model
 from workbench.models.embeddings import Embed
 from workbench.search._splitting import columns_shown
 from workbench.solvers import Answer
+from workbench.tuning.adapters import input_column
 from workbench.tuning.export import Export, export
 from workbench.tuning.origins import Origin, arguments_for, origin_of, revive
 from workbench.tuning.recognising import parts_of
+from workbench.tuning.requests import AnyServer
 from workbench.tuning.settings import Settings
 
 RECIPE = Format("workbench recipe", 3, "a whole recipe", "Name a file that Recipe.save wrote.")
@@ -62,10 +64,7 @@ class Recipe:
         names = [name for name in dict.fromkeys(needed) if name in kept]
         cells = [[value_text(row[name]) for name in names] for row in rows_of(kept)]
         table = pd.DataFrame(cells, columns=names, dtype=object)
-        embeds = settings.classifies or any(
-            part and part.embeds for part in (settings.selection, settings.reading)
-        )
-        uses = origin_of(embedder or LocalEmbedder()) if embeds else None
+        uses = origin_of(embedder or LocalEmbedder()) if settings.embeds else None
         return cls(settings, table, model.origin(), uses, (), model, embedder)
 
     @cached_property
@@ -75,7 +74,10 @@ class Recipe:
     @cached_property
     def solver(self) -> Callable[..., Answer]:
         embedder = self._embedder or (self.embedder_origin and revive(self.embedder_origin, "embedder"))
-        return self.settings.build(self.model, self.pool, embedder or None)
+        is_asked = not self.settings.blend or self.settings.blend.model
+        return self.settings.build(
+            self.model if is_asked else self._model or AnyServer(), self.pool, embedder or None
+        )
 
     @property
     def usage(self) -> str:
@@ -104,7 +106,7 @@ class Recipe:
         ready = input is None and isinstance(table, pd.DataFrame) and "input" in table
         names = self.settings.prompt.names
         needs_no_input = input is None and "input" not in names and set(names) <= set(text)
-        column: str | Literal[False] | None = False if needs_no_input else input
+        column: str | Literal[False] | None = (input_column(self.pool) or False) if needs_no_input else input
         examples = given if ready and not chat_column(text) else examples_of(text, name, column, False)
         made = self._labels(examples.drop(columns="target", errors="ignore"), progress)
         if to is not None:

@@ -15,6 +15,7 @@ from workbench.evaluation import Comparison, Run
 from workbench.items import rows_of
 from workbench.models.costs import Cost
 from workbench.search import Rewrite, board_view, rewrites_html
+from workbench.search._looks import worse_by
 from workbench.search._splitting import Split, rows_needed
 from workbench.solvers import Answer
 from workbench.tuning.final import EMBEDDINGS
@@ -96,18 +97,19 @@ class Tuned:
     @property
     def won(self) -> bool:
         """Whether the test shows the winner to beat the user's prompt, and to be worse by no other metric."""
-        return self.outcome == "better" and not self._worse_by
-
-    @property
-    def _worse_by(self) -> list[str]:
-        others = self.comparisons[self.baseline].others if self.baseline in self.comparisons else {}
-        return [title for title, pair in others.items() if pair.outcome == "worse"]
+        return self.outcome == "better" and not worse_by(self.comparisons[self.baseline])
 
     @property
     def verdict(self) -> str:
         winner, yours = f"“{self.winner}”", self.baseline
-        but = f", but is worse by {', '.join(self._worse_by)}" if self._worse_by else ""
-        return {
+        but = worse_by(self.comparisons.get(yours))
+        ahead = [
+            f"“{name}”"
+            for name, pair in self.comparisons.items()
+            if pair.outcome == "worse" and name != yours
+        ]
+        rival = f" But {' and '.join(ahead)} did better than that in the test." if ahead else ""
+        said = {
             "better": f"{winner} beats {yours} on unseen rows{but}.",
             "cannot tell": f"Nothing is shown to beat {yours}. {winner} led the search, perhaps by luck.",
             "worse": f"Keep {yours}. {winner} led the search, but is worse on unseen rows.",
@@ -115,6 +117,7 @@ class Tuned:
             "withheld": "No verdict yet, because calls failed in the test. Run again to finish them.",
             "untested": f"No verdict: {winner} leads so far, but has not been tested. {self.stopped}",
         }[self.outcome]
+        return said + rival
 
     @property
     def findings(self) -> list[str]:
@@ -160,7 +163,7 @@ class Tuned:
         """The task, the sizes and the cost, and whatever was left out or went wrong."""
         tested = len(self.test_run or ())
         sizes = (
-            f"{len(self.trials)} candidates were scored on up to {self.trials['items'].max():,} rows. "
+            f"Candidates: {len(self.trials)}, scored on up to {self.trials['items'].max():,} rows. "
             f"The test used {tested:,} others. Cost: {self.cost}."
         )
         troubles = [

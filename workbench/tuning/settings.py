@@ -150,6 +150,11 @@ class Settings:
         return bool(self.blend and self.blend.classifier)
 
     @property
+    def embeds(self) -> bool:
+        """Whether it needs an embedder."""
+        return self.classifies or any(part and part.embeds for part in (self.selection, self.reading))
+
+    @property
     def picks(self) -> bool:
         """Whether the solver is a classifier."""
         return self.kind.picks and self.reasoning == DIRECT

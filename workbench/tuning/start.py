@@ -14,7 +14,7 @@ from workbench.models.base import Model
 from workbench.models.embeddings import Embed
 from workbench.prompts import Prompt
 from workbench.search._reflect import NO_TARGETS
-from workbench.search._splitting import check_size, has_targets, labelled
+from workbench.search._splitting import check_size, has_targets, labelled, without
 from workbench.solvers import Solver
 from workbench.solvers.base import checked_prompt, prompted
 from workbench.solvers.labels import checked_labels, described
@@ -81,6 +81,12 @@ class Start:
         """With other `settings`."""
         return replace(self, settings=self.settings.edit(**changes))
 
+    def apart_from(self, test: pd.DataFrame) -> "Start":
+        """With no `test` row among the examples that its selector picks from."""
+        if self.demos is None or not self.settings.per_item:
+            return self
+        return replace(self, demos=without(self.demos, test))
+
 
 def start_of(
     given: Model | Sequence[Model] | Solver,
@@ -110,9 +116,9 @@ def start_of(
         own, _, demos, embedder = parts_of(given)
         if own.blend:  # an edit would drop it, and leave a weaker solver to beat
             return Start(Settings(task or own.task, inner.prompt), (inner.model,), solver=given)
-        return Start(
-            _for_table(own, inner.model, examples, task), (inner.model,), False, demos, embedder
-        )
+        if own.shots and not own.per_item:
+            own, demos = own.settled(inner.model, demos, embedder)
+        return Start(_for_table(own, inner.model, examples, task), (inner.model,), False, demos, embedder)
     scored = task or (starting_point(inner.model, examples).task if has_targets(examples) else EXACT.name)
     return Start(Settings(scored, inner.prompt), (inner.model,), solver=given)
 

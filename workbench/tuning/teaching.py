@@ -54,13 +54,13 @@ def teach(contest: Contest, leader: Candidate, until: float) -> None:
     price, written = contest.price(leader._replace(settings=settings)), list[str]()
     while count := min(STEP, len(rows) - len(written), contest.allowance.rows_for(price, until)):
         results = contest.marker.mark_all([(solver, row) for row in rows[len(written) :][:count]])
-        written += [_working(result, column) for result in results]
+        written += [_working(result, column, contest.marker.highest) for result in results]
         if sum(map(bool, written)) >= ENOUGH:
             break
     space.pool = space.pool.assign(**{column: [""] * (len(space.pool) - len(written)) + written[::-1]})
     contest.notes.append(
         f"The model answered {len(written):,} rows to make examples. "
-        f"The {sum(map(bool, written)):,} that got full marks could be shown."
+        f"The {sum(map(bool, written)):,} that got the highest mark could be shown."
     )
 
 
@@ -71,8 +71,9 @@ def _writer(student: Settings) -> tuple[Settings, pd.DataFrame]:
     return student, SUMS.head(0)
 
 
-def _working(result: Result, column: str) -> str:
-    if result.answer is None or any((mark.score or 0) < 1 for mark in by_each_metric(result)):
+def _working(result: Result, column: str, full_marks: float) -> str:
+    falls_short = any((mark.score or 0) < 1 for mark in by_each_metric(result))
+    if result.answer is None or falls_short or (result.score or 0) < full_marks:
         return ""
     if column == "target":
         return result.said

@@ -8,7 +8,7 @@ import ipywidgets as w
 import workbench as wb
 from workbench.items import Row, cell_text, rows_of
 from workbench.search._splitting import LEAST_TEST
-from workbench.tuning import Draft
+from workbench.tuning import Draft, worked
 from workbench.widgets.core.data import Data
 from workbench.widgets.core.jobs import Job, JobRunner
 from workbench.widgets.core.model_picker import ModelPicker, OtherModel
@@ -19,13 +19,13 @@ PAGE, TO_TUNE = 6, 3 * LEAST_TEST
 
 
 class Drafter(Part):
-    """`on_draft` gets each `result`, and `on_labelled` is called once a target is stored in `notes`."""
+    """`on_draft` gets each `result` and the one before. `on_labelled` follows each target that is stored."""
 
     def __init__(
         self,
         models: ModelPicker,
         notes: Notes,
-        on_draft: Callable[[Draft], None],
+        on_draft: Callable[[Draft, Draft | None], None],
         on_labelled: Callable[[], None],
     ) -> None:
         super().__init__("drafter")
@@ -75,8 +75,8 @@ class Drafter(Part):
             made = wb.draft(model, data.items, goal)
             if not self._data or self._data.key != data.key:
                 return "The data has changed, so the draft was not used."
-            self.result, self._page = made, 0
-            self._on_draft(made)
+            last, self.result, self._page = self.result, made, 0
+            self._on_draft(made, last)
             return "Correct the labels and the prompt if you like. Then label these rows."
 
         return job
@@ -105,7 +105,7 @@ class Drafter(Part):
                 menu.options = tuple(dict.fromkeys(["", *self._labels, target]))
                 menu.value = target
         self.back.disabled, self.next.disabled = not self._page, (self._page + 1) * PAGE >= len(picks)
-        done = len(self._data.targets) if self._data else 0
+        done = len(worked(self._data.distinct(["input"]), "target")) if self._data else 0
         step = "The Tune tab can now give a verdict" if done >= TO_TUNE else f"Tune needs {TO_TUNE}"
         self._tally.value = say(
             "quiet", f"{done:,} labelled, and saved. Run scores the prompt on those. {step}."

@@ -243,10 +243,15 @@ class Playground(Panel):
         self._make_room()
         self._suggest()
 
-    def _drafted(self, draft: Draft) -> None:
-        """A prompt that the user wrote is kept, and gains the labels."""
-        own = None if self.editor.holds(self._suggested) else self.editor.prompt
-        self.editor.load(described(own, draft.labels) if own else draft.prompt)
+    def _drafted(self, draft: Draft, last: Draft | None) -> None:
+        """A prompt that the user wrote is kept, with the new labels in place of the `last` ones."""
+        if self.editor.holds(self._suggested) or (last and self.editor.holds(last.prompt)):
+            self.editor.load(draft.prompt)
+        else:
+            own, listed = self.editor.prompt, described(wb.Prompt(), last.labels).instruction if last else ""
+            self.editor.load(
+                described(own.edit(instruction=own.instruction.replace(listed, "").rstrip()), draft.labels)
+            )
         self.task_picker.load(Settings(guess_task((), labels=True).name, draft.prompt, tuple(draft.labels)))
         self._task_changed()
 
