@@ -125,7 +125,7 @@ class Reflector:
             self.scores[prompt] = mean
             self.rewrites[-1:] = [replace(last, score=mean) for last in self.rewrites[-1:]]
         elif self._new:
-            self.rewrites.append(Rewrite(*self._new, self._shown, (self._before, mean)))
+            self.rewrites.append(Rewrite(*self._new, tuple(dict.fromkeys(self._shown)), (self._before, mean)))
             self._new = None
         else:
             self._before = mean
