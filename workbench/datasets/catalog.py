@@ -64,7 +64,8 @@ def load_dataset(name: str, split: str = "test") -> pd.DataFrame:
     - `gold_answers`: other accepted answers.
     - `gold_hops`: pairs of a sub-question and its answer.
     - `choices`, `knowledge`: the five choices, and statements that GPT-3 wrote, which can be wrong.
-    - `tools`: the row's candidates, from name to description, for `routing.select_per_row`.
+    - `tools`: the row's candidates, for `routing.select_per_row`. In `bfcl` they are in OpenAI's form.
+    - `gold_arguments`: each argument's accepted values, where "" means that it may be left out.
     """
     if split not in (splits := split_names(name)):
         raise ValueError(f'No split {split!r} in {name}. It has: {", ".join(splits)}. Pass split="test".')
