@@ -5,6 +5,7 @@ it the rest.
 """
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -125,17 +126,17 @@ def test_a_tool_is_called_whole_or_streamed_and_its_result_is_read(served):
 
 
 def test_an_agent_calls_a_tool_answers_and_goes_on_from_an_edited_call(served):
-    def temperature(city: str) -> str:
-        """The temperature in a city."""
-        return {"Oslo": "17 degrees below zero", "Rome": "31 degrees"}[city]
+    def weather(city: str):
+        """The forecast for a city."""
+        return {"Oslo": "Snow, 17 degrees below zero", "Rome": "Sun, 31 degrees"}[city]
 
-    agent = wb.agents.call_tools(served("granite", think=False), [temperature], max_tokens=60)
-    answer = agent(question := "What is the temperature in Oslo?")
-    assert answer.steps[0].action == "temperature(city='Oslo')"
+    agent = wb.agents.call_tools(served("granite", think=False), [weather], max_tokens=60)
+    answer = agent("What is the weather in Oslo?")
+    assert answer.steps[0].action == "weather(city='Oslo')"
     assert "17" in answer.value
-    edited = agent.resume("What is the temperature in Rome?", answer, 1, action='temperature(city="Rome")')
+    edited = agent.resume("What is the weather in Rome?", answer, 1, action='weather(city="Rome")')
     assert "31" in edited.value
-    cut_off = wb.agents.call_tools(agent.model, [temperature], max_steps=1, max_tokens=60)(question)
+    cut_off = replace(agent, max_steps=1)("What is the weather in Oslo?")
     assert (cut_off.status, wb.agents.ending(cut_off)) == ("ok", "step limit")
 
 

@@ -146,6 +146,8 @@ class Episode:
             return Answer(self.value, notes=(ENDINGS[reason], MADE_TO_ANSWER, *notes), steps=steps)
         if reason in ("unparsed", "no reply"):
             return Answer(status="unparsed", notes=(ENDINGS[reason],), steps=steps)
+        if reason == "token limit":  # it was no fault of form
+            return Answer(status="truncated", notes=(ENDINGS[reason],), steps=steps)
         return Answer(status="truncated", notes=(ENDINGS[reason], *notes), steps=steps)
 
 

@@ -30,6 +30,8 @@ CLAIM = Prompt(
 )
 
 DESIGNER = "Where was the designer of Gannet Light born?"
+ELDER = "Who was born first, Selka Roon or Corin Bask?"
+BUILDER = "In which town did the builder of the Grey Petrel die?"
 STRICT_QUESTIONS = {
     DESIGNER: [
         ("I need the designer of Gannet Light.", "search[Gannet Light designer]"),
@@ -37,12 +39,12 @@ STRICT_QUESTIONS = {
         ("Rolf Emmick designed it. I need where Rolf Emmick was born.", "search[Rolf Emmick]"),
         ("Rolf Emmick was born in Stavrin.", "finish[Stavrin]"),
     ],
-    "Who was born first, Selka Roon or Corin Bask?": [
+    ELDER: [
         ("I need when Selka Roon was born.", "search[Selka Roon]"),
         ("Selka Roon was born in 1801. I need when Corin Bask was born.", "search[Corin Bask]"),
         ("Corin Bask was born in 1755, which is before 1801.", "finish[Corin Bask]"),
     ],
-    "In which town did the builder of the Grey Petrel die?": [
+    BUILDER: [
         ("I need the builder of the Grey Petrel.", "search[Grey Petrel]"),
         ("Garth Nolly built it. I need where Garth Nolly died.", "search[Garth Nolly]"),
         ("I still need where he died.", "lookup[died]"),
@@ -50,7 +52,8 @@ STRICT_QUESTIONS = {
     ],
 }
 _QUESTIONS = {
-    **{question: play for question, play in reversed(STRICT_QUESTIONS.items()) if question != DESIGNER},
+    BUILDER: STRICT_QUESTIONS[BUILDER],
+    ELDER: STRICT_QUESTIONS[ELDER],
     "Which ship was built to explore the northern ice?": [
         (
             "I need the ship that was built to explore the northern ice.",
