@@ -100,7 +100,7 @@ def test_no_more_calls_run_than_the_limit_and_then_the_model_answers_with_no_too
 
     answer = agents.call_tools(model := Scripted(reply), [refund], max_steps=2)("Refund all.")
     assert (answer.value, agents.ending(answer), paid) == ("Two are paid.", "step limit", ["a", "b"])
-    assert model.asked[-1][-1]["content"] == ANSWER_NOW
+    assert model.asked[-1][-1]["content"] == ANSWER_NOW.format(question="Refund all.")
 
 
 def test_a_repeated_call_is_told_so_and_a_loop_ends_in_an_answer():

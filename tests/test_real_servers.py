@@ -135,7 +135,8 @@ def test_an_agent_calls_a_tool_answers_and_goes_on_from_an_edited_call(served):
     assert answer.steps[0].action == "weather(city='Oslo')"
     assert "17" in answer.value
     edited = agent.resume("What is the weather in Rome?", answer, 1, action='weather(city="Rome")')
-    assert "31" in edited.value
+    assert edited.steps[0].observation == "Sun, 31 degrees"
+    assert "Rome" in edited.value
     cut_off = replace(agent, max_steps=1)("What is the weather in Oslo?")
     assert (cut_off.status, wb.agents.ending(cut_off)) == ("ok", "step limit")
 

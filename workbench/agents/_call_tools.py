@@ -29,7 +29,7 @@ from workbench.solvers.base import Answer, Prompted, checked_prompt, solve
 from workbench.tools import Tool
 
 GO_ON = "Go on."
-ANSWER_NOW = "You can call no more tools. Answer now, from the results above."
+ANSWER_NOW = "Use the results above to answer now: {question}"
 
 
 def call_and_read(chat: "Chat", max_steps: int) -> Iterator[Step]:
@@ -62,7 +62,8 @@ class Chat:
 
     def last_reply(self) -> Completion:
         """With no tool on offer. A call that the model writes all the same is no part of its answer."""
-        asked = [*self._messages, {"role": "user", "content": ANSWER_NOW}]
+        request = ANSWER_NOW.format(question=self.episode.question)
+        asked = [*self._messages, {"role": "user", "content": request}]
         [reply] = self._agent.model.generate(asked, self._agent.max_tokens)
         return replace(reply, text=written.split(reply.text, {})[0])
 
