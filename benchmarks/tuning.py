@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -31,6 +32,7 @@ CALLS, ITEMS = size(1000, small=100), size(300, small=4)
 CHAT_CALLS, CHAT_ITEMS = size(600, small=100), size(200, small=4)
 LONG_CALLS, LONG_ITEMS = size(400, small=100), size(100, small=4)
 """Writing a label takes longer than scoring it, and writing a record or a chain far longer."""
+RIVALS = ("MIPROv2", "GEPA")
 OWN, ALONE, RANDOM = "The task's prompt", "Embeddings alone", "The plain prompt, 4 random shots"
 
 
@@ -110,7 +112,8 @@ def chat():
             ALONE: measure(embeddings_alone(rows, labels), test),
             OWN: measure(wb.classify(model, prompt, labels), test),
         }
-        rivals = [rival(name, url, rows, test, labels, prompt) for name in ("MIPROv2", "GEPA")]
+        with ThreadPoolExecutor() as pool:  # each mostly waits for one reply, and the server batches two
+            rivals = list(pool.map(lambda name: rival(name, url, rows, test, labels, prompt), RIVALS))
     rivals.sort(key=lambda each: -each[1].mean())
     calls = [*(f"{calls:,}" for _, _, calls in rivals), f"{best.cost.calls:,}", "", "", ""]
     yield table({name: [right] for name, right, _ in rivals} | ours, {"Calls": calls})
@@ -143,7 +146,7 @@ def reflect():
     rows, test, labels, prompt = labelling("trec")
     solver = wb.classify(wb.LocalModel(SMALL), prompt, labels)
     better = wb.search.reflect(
-        solver, rows, teacher=wb.LocalModel(TEACHER), max_calls=size(600, 100), progress=False
+        solver, rows, teacher=wb.LocalModel(TEACHER), max_calls=LONG_CALLS, progress=False
     )
     print(*better.rewrites, better, sep="\n", file=sys.stderr)
     methods = {OWN: measure(solver, test), "Rewritten": measure(better.solver, test)}
