@@ -4,7 +4,6 @@ import pandas as pd
 
 from workbench.evaluation.result import Result
 from workbench.items import rows_of
-from workbench.programs._pal import PROBLEMS
 from workbench.reasoning._complexity import steps
 from workbench.search._marking import STEP, by_each_metric
 from workbench.search._splitting import has_targets
@@ -18,7 +17,13 @@ ENOUGH = 32
 """The worked examples after which the calls are better spent on the race."""
 SUMS = pd.DataFrame(
     {
-        "input": list(PROBLEMS),
+        "input": [
+            "A baker made 48 rolls. She sold 29 and then baked 12 more. How many rolls does she have now?",
+            "Omar packs 6 pens in each box. He has 54 pens and 20 pencils. "
+            "How many boxes of pens can he pack?",
+            "Ines had some stamps. She gave 14 to a friend and has 31 left. How many did she have at first?",
+            "A ticket costs $7 and a drink costs $3. How much more do 5 tickets cost than 4 drinks?",
+        ],
         "rationale": [
             "After selling, she has 48 - 29 = 19 rolls.\nAfter baking more, she has 19 + 12 = 31 rolls.",
             "The pencils do not go in the boxes.\nThe pens fill 54 / 6 = 9 boxes.",
