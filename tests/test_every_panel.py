@@ -30,6 +30,7 @@ MAKERS = {
     "ToolformerPanel": lambda model: widgets.ToolformerPanel(model, "It is 2.", tools.calculator),
     "ChoicePanel": lambda model: widgets.ChoicePanel(training.chained(model, tools.calculator), "1 + 1?"),
     "TunePanel": lambda model: widgets.TunePanel(model, TICKETS, embedder=False),
+    "ReflectPanel": lambda model: widgets.ReflectPanel(wb.answer(model, PROMPT), TICKETS),
 }
 each_panel = pytest.mark.parametrize("name", MAKERS)
 

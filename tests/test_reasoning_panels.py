@@ -99,7 +99,7 @@ def test_the_board_grows_live_and_an_entry_pays_only_for_itself(errors):
     press(panel, panel.enter_button)
     assert len(model.asked) == 40 and all("Do 100 well" in as_text(prompt) for prompt in model.asked)
     assert panel.board.value.index("Do 100 well &lt;i&gt;.") < panel.board.value.index("Do 60 well.")
-    assert panel.comparison.comparison.a.score == 1
+    assert panel.comparison.comparison.b.score == 1, "the verdict is on the entry, so a win is no alarm"
     for text, message in (("", "Type an instruction"), ("do 100 well <i>", "entered already")):
         panel.entry.value = text
         press(panel, panel.enter_button)

@@ -64,6 +64,12 @@ def test_a_production_prompts_system_message_is_what_is_rewritten():
     assert better.prompt.to_messages()[1:] == messages[1:]
 
 
+def test_the_teacher_is_told_the_labels_that_no_failure_shows():
+    solver = wb.classify(Scripted("spam"), PROMPT, ["spam", "ham", "eggs"])
+    reflect(solver, ROWS.assign(target="ham"), "label", teacher=(larger := Scripted("")))
+    assert "exactly these labels: spam, ham, eggs." in str(larger.asked[0])
+
+
 def test_a_wrapped_solver_keeps_its_wrapper():
     voting = wb.reasoning.self_consistency(wb.answer(student(), PROMPT), n=2)
     better = reflect(voting)

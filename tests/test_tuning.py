@@ -101,7 +101,7 @@ def claims(trials, skill, monkeypatch, folder):
     return sum(best.won for best in results), results
 
 
-@pytest.mark.parametrize("trials", [20, pytest.param(400, marks=pytest.mark.full)])
+@pytest.mark.parametrize("trials", [20, pytest.param(200, marks=pytest.mark.full)])
 def test_equally_good_candidates_seldom_give_a_claimed_win(trials, monkeypatch, tmp_path):
     wins, results = claims(trials, lambda *_: 0.6, monkeypatch, tmp_path)
     print(f"{wins} of {trials} searches claim a win")

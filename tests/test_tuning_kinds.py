@@ -89,14 +89,13 @@ def test_no_test_row_is_shown_by_a_solver_that_picks_from_the_same_table():
 
 
 def test_a_baseline_that_beats_the_winner_in_the_test_is_in_the_verdict():
-    def reply(text, _):
-        return (
-            str(2 * int(re.findall(r"sum (\d+)", text)[-1]))
-            if "[assistant]" in text and "def " not in text
-            else "-1"
-        )
+    def reply(text, _):  # only examples help, and this budget reaches just the user's rewordings
+        return "total " + re.findall(r"sum (\d+)", text)[-1] if text.count("[assistant]") == 4 else "no"
 
-    best = wb.tune(Scripted(reply), sums(90), 150, **QUIET)
+    table = sums(90).assign(target=lambda table: table.input.str.replace("sum", "total"))
+    best = wb.tune(
+        Scripted(reply), table, 100, instructions="Go.", prompt="{input}", progress=False, embedder=by_topic
+    )
     assert best.verdict.endswith("But “4 random shots (five draws)” did better than that in the test.")
 
 

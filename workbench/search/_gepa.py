@@ -7,6 +7,7 @@ keeps the new one if that does better on those rows. We give it the runs, the te
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import fmean, median
 from typing import Any
 
@@ -18,6 +19,7 @@ from workbench.prompts import Prompt
 from workbench.search._marking import Marker, by_each_metric, worth
 from workbench.search._rewriting import REQUEST, Failure, Part, Rewrite, failure, rewritten
 from workbench.solvers import Solver
+from workbench.solvers.base import innermost
 
 Texts = Mapping[Part, str]
 
@@ -60,6 +62,11 @@ class Reflector:
     def ranked(self) -> list[Prompt]:
         """The best first. The start, or else the older, wins a tie."""
         return sorted(self.scores, key=lambda prompt: -self.scores[prompt]) or [self.start]
+
+    @cached_property
+    def _labels(self) -> Sequence[str]:
+        inner = innermost(self.build(self.start))
+        return tuple(getattr(inner, "labels", getattr(inner, "tags", ())))
 
     def run(self, train: Sequence[Row], validation: Sequence[Row], until: float, seed: int) -> None:
         """Search until the share `until` of the allowance is spent. A validation takes a tenth of that."""
@@ -146,7 +153,9 @@ class Reflector:
         self._tries += 1
         try:
             with self.marker.allowance.meter.counting():
-                new = rewritten(self.teacher, candidate[part], self._shown, self.request, self._tries)
+                new = rewritten(
+                    self.teacher, candidate[part], self._shown, self._labels, self.request, self._tries
+                )
         except ModelError as error:
             new, cause = None, str(error)
         except SetupError as error:

@@ -82,9 +82,15 @@ def _fields(text: str) -> set[str]:
     return {match["name"].strip() for match in found_in(text)}
 
 
-def rewritten(teacher: Model, old: str, failures: Sequence[Failure], request: str, seed: int) -> str | None:
-    """The teacher's new text, or None if its reply is cut short, holds no words or changes nothing."""
-    asked = fill(request, {"instruction": old, "failures": "\n\n".join(map(str, failures))})
+def rewritten(
+    teacher: Model, old: str, failures: Sequence[Failure], labels: Sequence[str], request: str, seed: int
+) -> str | None:
+    """The teacher's new text, or None if its reply is cut short, holds no words or changes nothing.
+
+    It is told any `labels`. From a few failures alone, it would make up others.
+    """
+    allowed = [f"The model must choose among exactly these labels: {', '.join(labels)}."] if labels else []
+    asked = fill(request, {"instruction": old, "failures": "\n\n".join([*map(str, failures), *allowed])})
     text = continued([{"role": "user", "content": asked}] if teacher.can("chat") else asked, OPEN, "\n\n")
     [reply] = teacher.generate(text, REWRITE_TOKENS + len(old) // 2, 0.7, CLOSE, seed=seed)
     new = reply.text.rpartition(OPEN)[2].partition(CLOSE)[0].strip()
