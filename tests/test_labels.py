@@ -157,6 +157,6 @@ def test_tune_prefers_the_prompt_that_catches_the_rare_label(metric):
 
     table = PAYMENTS.assign(target=["fraud"] * 40 + ["ok"] * 360)
     options = {"instructions": ["Watch for fraud."], "embedder": False, "progress": False}
-    best = wb.tune(Scripted(score=score), table, max_calls=3000, metric=metric, **options)
+    best = wb.tune(Scripted(score=score), table, max_calls=900, metric=metric, **options)
     assert best.test_run.metric == (metric or "balanced_accuracy")
     assert best.settings.prompt.instruction == "Watch for fraud."
