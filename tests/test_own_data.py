@@ -24,6 +24,7 @@ from notebooks.record import NOTEBOOKS, TRAINING
 from workbench.widgets.core import panel
 
 pytestmark = pytest.mark.full
+PROBLEMS = list(wb.load_dataset("word_problems", "train").itertuples())
 NO_TABLE = ()
 """Lessons that take none of the reader's files."""
 
@@ -48,6 +49,8 @@ def parrot(text, sampling):
     """An instruction if one is asked for, or else an answer in the form that the prompt has shown."""
     if 'The instruction: "' in text:
         return 'The instruction: "Give the answer."'
+    if known := [row for row in PROBLEMS if row.input in text.rpartition("Question:")[2]]:
+        return f"{known[0].rationale}\nThe answer is {known[0].target}."  # Automate-CoT needs some right
     shown = re.findall(r"(?m)^\{.*\}$", text) or ["Yes, as 1 + 1 = 2.\nThe answer is 2."]
     return random.Random(text + str(sampling.index)).choice(shown)
 
