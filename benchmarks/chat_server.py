@@ -13,7 +13,6 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if not self.path.endswith("/chat/completions"):
             return self._send(404, {"error": {"message": "This server only chats."}})
-        self.server.requests.append(body)
         model, messages = self.server.model, body["messages"]
         room = min(body.get("max_tokens") or body.get("max_completion_tokens") or MOST_TOKENS, MOST_TOKENS)
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
@@ -45,11 +44,11 @@ class Server(ThreadingHTTPServer):
 
 @contextmanager
 def chat_server(model):
-    """Yield its `base_url`, and the list of the requests that it has answered."""
+    """Yield its `base_url`."""
     with Server(("127.0.0.1", 0), Handler) as server:
-        server.model, server.requests = model, []
+        server.model = model
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/v1", server.requests
+            yield f"http://127.0.0.1:{server.server_port}/v1"
         finally:
             server.shutdown()

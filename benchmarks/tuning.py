@@ -102,7 +102,7 @@ def rival(optimiser, url, rows, test, labels, prompt):
 def chat():
     rows, test, labels, prompt = labelling("trec")
     test = test.head(CHAT_ITEMS)
-    with chat_server(wb.LocalModel(SMALL)) as (url, _):
+    with chat_server(wb.LocalModel(SMALL)) as url:
         model = wb.OpenAIModel("model", url, concurrency=16, timeout=3600)
         best = search(model, rows, CHAT_CALLS, prompt=prompt)
         bare = best.trials[[not settings.blend for settings in best.trials.settings]].candidate.iloc[0]

@@ -28,7 +28,7 @@ PATIENCE = 3
 """So many unusable replies in a row show that the teacher cannot do the job."""
 
 
-def parts_of(prompt: Prompt) -> tuple[Part, ...]:
+def parts_to_rewrite(prompt: Prompt) -> tuple[Part, ...]:
     """Those that the user wrote or, if none, the one that suits the prompt."""
     parts: tuple[Part, ...] = ("instruction", "system")
     return tuple(p for p in parts if getattr(prompt, p).strip()) or (parts[prompt.is_verbatim],)
@@ -85,7 +85,7 @@ class Reflector:
 
         optimize: Any = api.optimize
         optimize(
-            {part: getattr(self.start, part) for part in parts_of(self.start)},
+            {part: getattr(self.start, part) for part in parts_to_rewrite(self.start)},
             list(train),
             list(self._validation),
             adapter=self,

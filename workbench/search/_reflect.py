@@ -19,7 +19,7 @@ from workbench.models.base import Model
 from workbench.models.costs import Cost
 from workbench.prompts import Prompt
 from workbench.search._allowance import TEST_SHARE, Allowance
-from workbench.search._gepa import Reflector, parts_of
+from workbench.search._gepa import Reflector, parts_to_rewrite
 from workbench.search._looks import about_look, count_look, judged, worse_by
 from workbench.search._marking import Marker
 from workbench.search._rewriting import REQUEST, TITLES, Rewrite, rewrites_html
@@ -80,7 +80,9 @@ class Reflection:
 
     def to_html(self) -> str:
         """The verdict, what changed, and the test."""
-        texts = {TITLES[p]: (getattr(self.start, p), getattr(self.prompt, p)) for p in parts_of(self.start)}
+        texts = {
+            TITLES[p]: (getattr(self.start, p), getattr(self.prompt, p)) for p in parts_to_rewrite(self.start)
+        }
         changes = [
             _html.div("", _html.say("label", f"The {title}"), _html.div("text", text_diff(old, new)))
             for title, (old, new) in texts.items()

@@ -77,10 +77,8 @@ class Search:
         prices = [contest.race.price(name) for name in names]
         for idea in self._new(ideas):
             price, rounds = contest.price(idea), Halving.rounds_of(len(names) + 1, bool(holder))
-            writing = price * idea.settings.writing_calls
-            if contest.allowance.spent() + writing + rounds * HEARING * (
-                sum(prices) + price
-            ) > until or not self._can_be_tested(idea):
+            writing, racing = price * idea.settings.writing_calls, rounds * HEARING * (sum(prices) + price)
+            if contest.allowance.spent() + writing + racing > until or not self._can_be_tested(idea):
                 self.untried.add(idea)
             elif name := self._enter(idea):
                 names.append(name)
