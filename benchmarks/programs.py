@@ -1,6 +1,6 @@
 """Programs against chains of thought, and sampling with tests, for docs/results.md:
 
-python -m benchmarks.programs [svamp] [humaneval]
+python -m benchmarks.programs [gsm_hard] [humaneval]
 
 Replies are cached, so a second start resumes. No method sees a test item's answer or its gold tests.
 """
@@ -10,16 +10,23 @@ from dataclasses import replace
 
 import workbench as wb
 from benchmarks.running import main, report, run_all
-from benchmarks.workloads import LARGE
+from benchmarks.workloads import GRANITE
 from workbench import programs, reasoning
+from workbench.answers import extract_number
 from workbench.programs import _pot
 
 SAMPLES = 5
+TOLERANCE = 1e-3
+"""PAL's own. GSM-Hard's targets were computed in floating point, and many are not whole."""
 CHAINS = [
-    "She made 48 rolls and sold 29, which leaves 48 - 29 = 19. With 12 more, she has 19 + 12 = 31.",
-    "The pencils do not matter. 54 pens at 6 to a box fill 54 / 6 = 9 boxes.",
-    "She has 31 left after giving away 14, so at first she had 31 + 14 = 45.",
-    "5 tickets cost 5 * 7 = 35 dollars, and 4 drinks cost 4 * 3 = 12. The difference is 35 - 12 = 23.",
+    "On Tuesday she made half as many as on Monday: 48 / 2 = 24. In all she made 48 + 24 = 72. "
+    "Both the sold and the given rolls are gone: 29 + 5 = 34. That leaves 72 - 34 = 38.",
+    "The pencils are not sold. 54 pens at 6 to a box fill 54 / 6 = 9 boxes. "
+    "Each box brings $4, so he earns 9 * 4 = 36.",
+    "Leo has 3 times as many as Mia: 3 * 31 = 93. Ines has 14 more than Leo: 93 + 14 = 107. "
+    "Together they have 31 + 93 + 107 = 231.",
+    "5 tickets at $8 each cost 5 * 8 = 40, and 25% off leaves 40 * 0.75 = 30. 4 drinks cost 4 * 3 = 12. "
+    "He spends 30 + 12 = 42, so his change is 50 - 42 = 8.",
 ]
 """The programs' own demonstrations, worked in words, so that all methods see the same questions."""
 
@@ -36,17 +43,31 @@ def outcomes(runs):
     }
 
 
-def svamp(model, items=50):
+def close(answer, row):
+    given = answer.value if isinstance(answer.value, float) else extract_number(str(answer.value))
+    return given is not None and abs(given - float(row["target"])) < TOLERANCE
+
+
+def repairs(run):
+    """What came of the programs that failed at the first attempt."""
+    tried = [result for result in run.results if result.answer.steps[1:]]
+    ran = sum(result.answer.steps[-1].status == "ok" for result in tried)
+    right = sum(result.score == 1 for result in tried)
+    return f"First programs that failed: {len(tried)}. Repairs that ran: {ran}. Right in the end: {right}."
+
+
+def gsm_hard(model, items=60):
     solvers = {
         "Chain of thought": reasoning.chain_of_thought(model, _pot.DEMOS.assign(rationale=CHAINS)),
         "PAL": programs.pal(model),
         "Program of Thought": programs.program_of_thought(model),
     }
-    test = wb.load_dataset("svamp").sample(items, random_state=0)
+    test = wb.load_dataset("gsm_hard").sample(items, random_state=0)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", _pot.PERSISTED)  # the table counts them
-        runs = run_all(solvers.items(), test, "number", workers=25)
+        runs = run_all(solvers.items(), test, close, workers=60)
     yield report(runs, "Accuracy, %", outcomes(runs))
+    yield repairs(runs["Program of Thought"])
 
 
 def humaneval(model, items=30):
@@ -57,16 +78,16 @@ def humaneval(model, items=30):
         return replace(verified, n=1)({**item, "tests": "pass"})
 
     solvers = {
-        "One sample, untested": first_sample,
         "The likeliest program, untested": programs.write_function(model),
+        "One sample, untested": first_sample,
         f"The first of {SAMPLES} samples to pass": verified,
     }
     test = wb.load_dataset("humaneval").sample(items, random_state=0)
-    runs = run_all(solvers.items(), test, programs.passes_gold_tests, workers=15)
+    runs = run_all(solvers.items(), test, programs.passes_gold_tests, workers=30)
     ungraded = [sum(one.status != one.answer.status for one in run.results) for run in runs.values()]
     more = outcomes(runs) | {"Unsupported when graded": list(map(str, ungraded))}
     yield report(runs, "Pass the gold tests, %", more)
 
 
 if __name__ == "__main__":
-    main(__doc__, {part.__name__: part for part in (svamp, humaneval)}, wb.LocalModel(LARGE, memory_gb=6))
+    main(__doc__, {part.__name__: part for part in (gsm_hard, humaneval)}, wb.LocalModel(GRANITE))

@@ -92,7 +92,7 @@ def test_a_model_that_is_not_downloaded_still_has_a_preview():
 
     panel = ProgramPanel(Absent(), QUESTION)
     panel.wait(WAIT)
-    assert "rolls_made = 48" in panel.pane.preview.text and QUESTION in panel.pane.preview.text
+    assert "monday = 48" in panel.pane.preview.text and QUESTION in panel.pane.preview.text
 
 
 def test_nothing_to_ask_or_run_gets_a_plain_message(errors):

@@ -234,7 +234,7 @@ def test_the_first_sample_to_pass_is_kept_and_other_tests_grade_it():
     assert answer.value == ADD["input"] + "\n    return a * b" and run.counts == {"wrong": 1}
     assert [step.status for step in answer.steps] == ["error", "unsupported", "ok"]
     assert len(model.asked) == 3 and "add(1, 5)" not in str(model.asked)
-    assert model.asked[0][-1] == {"role": "assistant", "content": "```python\n" + ADD["input"]}
+    assert model.asked[0][-1] == {"role": "assistant", "content": f"```python\n{ADD['input']}\n   "}
 
 
 @pytest.mark.parametrize("reply", ["\n    return 0", "\n    return 0\nreturn 1", ""])
@@ -247,6 +247,11 @@ def test_with_no_sample_that_passes_there_is_no_answer(reply):
 def test_a_model_may_write_the_whole_function(task):
     solver = programs.write_function(Scripted("```python\ndef add(a, b):\n    return a + b\n```"))
     assert programs.passes_gold_tests(solver(task), ADD) == 1
+
+
+@pytest.mark.parametrize("reply", [" return a + b", "    return a + b", "\n    return a + b"])
+def test_a_body_goes_on_from_the_begun_line_or_starts_its_own(reply):
+    assert programs.write_function(Scripted(reply))(ADD).value == ADD["input"] + "\n    return a + b"
 
 
 def test_tests_must_be_there_and_differ():
@@ -272,9 +277,10 @@ def test_humaneval_has_two_sets_of_tests_that_its_solutions_pass():
 
 
 def test_the_benchmark_makes_its_tables():
-    published("svamp"), published("humaneval")
-    [sums] = benchmark.svamp(Scripted(lambda text, _: "4" if "Python" in text else " 4"), items=3)
+    published("gsm_hard"), published("humaneval")
+    sums, repairs = benchmark.gsm_hard(Scripted(lambda text, _: "4" if "Python" in text else " 4"), items=3)
     assert "| PAL |" in sums and "| Program of Thought |" in sums
+    assert repairs.startswith("First programs that failed: 0.")
     model = Scripted("\n    import heapq")
     [code] = benchmark.humaneval(model, items=2)
     assert code.endswith("| 2 | 2 | 2 | 0 |", 0, code.rindex("|", 0, -1) + 1)

@@ -17,21 +17,31 @@ PROMPT = Prompt(
     f"Answer each question with a Python function, solution(), that returns the answer. {PLAIN_PYTHON}",
 )
 PROBLEMS = {
-    "A baker made 48 rolls. She sold 29 and then baked 12 more. How many rolls does she have now?": (
-        "rolls_made = 48\nrolls_sold = 29\nrolls_baked_later = 12\n"
-        "rolls_now = rolls_made - rolls_sold + rolls_baked_later"
+    "A baker made 48 rolls on Monday and half as many on Tuesday. She sold 29 of them and gave 5 away. "
+    "How many rolls are left?": (
+        "monday = 48\n# Half as many as on Monday\ntuesday = monday / 2\nmade = monday + tuesday\n"
+        "# Both the sold and the given rolls are gone\ngone = 29 + 5\nrolls_left = made - gone"
     ),
-    "Omar packs 6 pens in each box. He has 54 pens and 20 pencils. How many boxes of pens can he pack?": (
-        "pens = 54\npens_per_box = 6\nboxes = pens / pens_per_box"
+    "Omar has 54 pens and 20 pencils. He packs 6 pens in each box, and sells each box for $4. "
+    "How much does he earn?": (
+        "pens = 54\n# 6 pens fill one box, and the pencils are not sold\nboxes = pens / 6\n"
+        "# Each box brings $4\nearned = boxes * 4"
     ),
-    "Ines had some stamps. She gave 14 to a friend and has 31 left. How many did she have at first?": (
-        "stamps_given = 14\nstamps_left = 31\nstamps_at_first = stamps_left + stamps_given"
+    "Ines has 14 more stamps than Leo, who has 3 times as many as Mia. If Mia has 31 stamps, "
+    "how many do the three have together?": (
+        "mia = 31\n# Leo has 3 times as many as Mia\nleo = 3 * mia\n# Ines has 14 more than Leo\n"
+        "ines = leo + 14\ntogether = mia + leo + ines"
     ),
-    "A ticket costs $7 and a drink costs $3. How much more do 5 tickets cost than 4 drinks?": (
-        "cost_of_tickets = 5 * 7\ncost_of_drinks = 4 * 3\ndifference = cost_of_tickets - cost_of_drinks"
+    "A ticket costs $8 and a drink costs $3. Sam buys 5 tickets at 25% off, and 4 drinks. "
+    "How much change does he get from $50?": (
+        "# 5 tickets at $8 each, less 25%\ntickets = 5 * 8 * (1 - 25 / 100)\n# 4 drinks at $3 each\n"
+        "drinks = 4 * 3\nspent = tickets + drinks\nchange = 50 - spent"
     ),
 }
-"""Questions, with the lines that solve them. The last line assigns the answer."""
+"""Questions, with the lines that solve them. The last line assigns the answer.
+
+Each takes several steps, because a small model writes no more lines than it is shown.
+"""
 BROKEN = "A program ended in an error."
 
 

@@ -1,6 +1,6 @@
 """Program of Thought (Chen et al. 2022), with the repairs and signatures of DSPy (Khattab et al. 2023).
 
-DSPy has the model reason in words before each reply. Here the names in the program carry the reasoning.
+DSPy has the model reason in words before each reply. Here a program's names and comments carry the reasoning.
 """
 
 import re
@@ -36,10 +36,13 @@ REGENERATE = Prompt(
 )
 ANSWER = Prompt(
     "{inputs}\n{final_generated_code}\nOutput: {code_output}\n{target}",
-    "Each program was run. Use its output to give the {outputs}, as briefly as you can.{fields}",
+    "Each program was run. Use its output to give the {outputs}, as briefly as you can. "
+    "Copy a number exactly.{fields}",
 )
 
-DEMOS = pd.DataFrame({"input": list(PROBLEMS), "program": list(PROBLEMS.values()), "target": [31, 9, 45, 23]})
+DEMOS = pd.DataFrame(
+    {"input": list(PROBLEMS), "program": list(PROBLEMS.values()), "target": [38, 36, 231, 8]}
+)
 REPAIRS = pd.DataFrame(
     [
         (

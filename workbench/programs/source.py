@@ -25,6 +25,20 @@ def parsed(code: str) -> ast.Module | None:
         return None
 
 
+def next_line(begun: str) -> str:
+    """The start of the line after a function's docstring, but for the space that its first word carries.
+
+    Many tokenizers join a line break to the quotes before it. A model that is shown the quotes alone
+    takes the function for finished.
+
+    >>> next_line('def f():\\n    "Do."'), next_line("")
+    ('\\n   ', '')
+    """
+    tree = parsed(begun)
+    last = tree.body[-1] if tree and tree.body else None
+    return "\n" + " " * (last.body[-1].col_offset - 1) if isinstance(last, ast.FunctionDef) else ""
+
+
 def extract_code(reply: str, begun: str = "") -> str:
     """The program in `reply`, without fences or the words around them. `begun` is its prefilled start.
 
@@ -37,6 +51,8 @@ def extract_code(reply: str, begun: str = "") -> str:
         return f"{begun}\n{text}".rstrip() if begun else dedent(text).strip()
 
     reply = reply.replace("\r\n", "\n")
+    if re.match(r" \S", reply):  # a server's model may instead write the whole line, or the whole function
+        reply = next_line(begun) + reply
     starts = [reply, reply[opens.end() :]] if (opens := _OPENS.search(reply)) else [reply]
     for text in starts:
         for end in [len(text), *(line.start() for line in _PROSE.finditer(text))][:20]:

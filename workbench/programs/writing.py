@@ -13,7 +13,7 @@ from workbench.errors import SetupError
 from workbench.evidence import Step
 from workbench.items import Item, Row, cell_text
 from workbench.models import scope
-from workbench.programs.source import CLOSING, OPENING, extract_code, fenced, with_result
+from workbench.programs.source import CLOSING, OPENING, extract_code, fenced, next_line, with_result
 from workbench.prompts import Prompt, Request
 from workbench.solvers.base import Answer, Prompted
 from workbench.tools.base import shortened
@@ -56,7 +56,7 @@ class Programmer(Prompted):
         return ""
 
     def _fit(self, prompt: Prompt, item: Item, demos: Sequence[Row], begun: str) -> Request:
-        prefill = f"{OPENING}\n{begun}".rstrip()
+        prefill = f"{OPENING}\n{begun}".rstrip() + next_line(begun)
         room = self.max_tokens + len(prefill) // 2
         request = prompt.fit(self.model, item, _with_programs(demos), prompt.form(self.model), room)
         return request.continued(prefill, prompt.gap)
