@@ -47,7 +47,7 @@ def _headings(kind: str, question: str) -> str:
 
 
 def ci_help(question: str) -> str:
-    """For questions about CI pipelines, builds, jobs and the file pipeline.yml.
+    """Answer a question about CI: pipelines, builds, jobs, deploys, exit codes and the file pipeline.yml.
 
     question: The user's question
     """
@@ -55,7 +55,7 @@ def ci_help(question: str) -> str:
 
 
 def documentation(question: str) -> str:
-    """For questions on how to use this site: accounts, roles, settings and limits.
+    """Answer a question on how to use this site: accounts, roles, projects, reports, settings and limits.
 
     question: The user's question
     """
@@ -63,7 +63,8 @@ def documentation(question: str) -> str:
 
 
 def issue_finder(keywords: str) -> str:
-    """Finds the number of an issue or bug report from its subject.
+    """Search by keywords for an issue, ticket or bug report whose number is not known. It gives only
+    numbers and titles.
 
     keywords: What it is about, in a few words
     """
@@ -71,7 +72,8 @@ def issue_finder(keywords: str) -> str:
 
 
 def epic_finder(keywords: str) -> str:
-    """Finds the number of an epic, which is a large plan on the roadmap, from its subject.
+    """Search the roadmap by keywords for an epic, a large plan, whose number is not known. It gives only
+    numbers and titles.
 
     keywords: What it is about, in a few words
     """
@@ -79,7 +81,8 @@ def epic_finder(keywords: str) -> str:
 
 
 def resource_reader(number: str) -> str:
-    """Reads an issue or epic whose number is known, such as #101 or EP-1, or that a finder has found.
+    """Get the details of issue #N or epic EP-N: who is assigned, what it says, the cause, the fix, the plan
+    and the dates.
 
     number: The number of the issue or epic, such as #101, issue 101 or EP-1
     """
