@@ -178,6 +178,14 @@ def test_two_repairs_make_four_calls_and_each_sees_the_error_before_it():
     assert "Unsupported Python" in last_turn(calls[2]) and "Unsupported" not in last_turn(calls[1])
 
 
+def test_a_repair_after_a_missing_module_begins_by_doing_without_it():
+    model = in_turn("from scipy.stats import gmean", "total = 1 / 0", "total = 2", " 2")
+    answer = programs.program_of_thought(model)(QUESTION)
+    comment = "# scipy is not here, so I use built-in functions and a loop.\n"
+    assert [call.prompt_text.endswith(comment) for call in answer.calls] == [False, True, True, False]
+    assert (answer.value, answer.rationale) == ("2", comment + "total = 2")
+
+
 @pytest.mark.parametrize("reply", ["1 / 0", "", "x = (", "def f(): pass", Completion("1", "length")])
 def test_three_failures_make_three_calls_a_warning_and_none(reply):
     model = Scripted(reply)

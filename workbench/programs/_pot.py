@@ -56,6 +56,7 @@ REPAIRS = pd.DataFrame(
             "import numpy as np\nmean = np.mean([4, 9, 11])",
             "ModuleNotFoundError: No module named 'numpy'\nLine 1: import numpy as np\n"
             f"{sandbox.UNSUPPORTED} {subset.NO_IMPORT}",
+            "# numpy is not here, so I use built-in functions and a loop.\n"
             "numbers = [4, 9, 11]\nmean = sum(numbers) / len(numbers)",
         ),
         (
@@ -116,7 +117,7 @@ class ProgramOfThought(Programmer):
         )
         # A prompt that was sent before would only get the same program back.
         sampling = {"temperature": 0.7, "seed": len(steps)} if steps[-1] in steps[:-1] else {}
-        return self._write(self.regenerate, fields, demos, stop=(), **sampling)
+        return self._write(self.regenerate, fields, demos, (), _doing_without(steps), **sampling)
 
     def _word(self, item: Item, ran: Step) -> Answer:
         """The answer mode. Its demonstrations are those that state every output."""
@@ -157,6 +158,12 @@ class ProgramOfThought(Programmer):
             "final_generated_code": fenced(ran.action),
             "code_output": ran.observation,
         }
+
+
+def _doing_without(steps: tuple[Step, ...]) -> str:
+    """A first line for a repair after a missing module, which a small model would otherwise import again."""
+    missing = re.search(r"No module named '(\w+)", "\n".join(step.observation for step in steps))
+    return f"# {missing[1]} is not here, so I use built-in functions and a loop." if missing else ""
 
 
 def _exact(said: Any, result: Any) -> Any:

@@ -26,17 +26,19 @@ def parsed(code: str) -> ast.Module | None:
 
 
 def next_line(begun: str) -> str:
-    """The start of the line after a function's docstring, but for the space that its first word carries.
+    """The start of the line after a comment or a function's docstring, but for a space that a word carries.
 
     Many tokenizers join a line break to the quotes before it. A model that is shown the quotes alone
     takes the function for finished.
 
-    >>> next_line('def f():\\n    "Do."'), next_line("")
-    ('\\n   ', '')
+    >>> next_line('def f():\\n    "Do."'), next_line("# Add."), next_line("")
+    ('\\n   ', '\\n', '')
     """
     tree = parsed(begun)
     last = tree.body[-1] if tree and tree.body else None
-    return "\n" + " " * (last.body[-1].col_offset - 1) if isinstance(last, ast.FunctionDef) else ""
+    if isinstance(last, ast.FunctionDef):
+        return "\n" + " " * (last.body[-1].col_offset - 1)
+    return "\n" if begun else ""
 
 
 def extract_code(reply: str, begun: str = "") -> str:

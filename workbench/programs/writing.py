@@ -62,10 +62,16 @@ class Programmer(Prompted):
         return request.continued(prefill, prompt.gap)
 
     def _write(
-        self, prompt: Prompt, item: Item, demos: Sequence[Row], stop: Sequence[str] = (), **sampling: Any
+        self,
+        prompt: Prompt,
+        item: Item,
+        demos: Sequence[Row],
+        stop: Sequence[str] = (),
+        begun: str = "",
+        **sampling: Any,
     ) -> Answer:
-        """An answer whose value is code, which has not been run."""
-        begun = self._begun(item)
+        """An answer whose value is code, which has not been run. `begun` replaces the usual start."""
+        begun = begun or self._begun(item)
         text, _ = self._fit(prompt, item, demos, begun)
         stops = (CLOSING, *stop, *prompt.stops("chat"))  # a blank line is part of a program
         [reply] = self.model.generate(text, self.max_tokens, stop=stops, **sampling)
