@@ -13,10 +13,9 @@ from functools import partial
 import workbench as wb
 from benchmarks.running import against, exact, main, report, run_all, scores
 from benchmarks.tables import accuracy
-from benchmarks.workloads import LARGE
+from benchmarks.workloads import LARGE, LARGER
 from workbench import agents
 
-LARGER = "HuggingFaceTB/SmolLM3-3B"
 STEPS = 4
 """The paper has 7. Each question needs two pages."""
 TOKENS = 64

@@ -26,8 +26,8 @@ def untrained(task):
     yield "MMR", [task.scores(selection.mmr(pool, K))]
     fast = selection.vote_k(pool, TO_LABEL)
     yield "Nearest of 100 by fast vote-k", [task.scores(selection.nearest(fast, K))]
-    both = selection.vote_k(pool.sample(500, random_state=0), TO_LABEL, task.solver(), **QUIET)
-    yield "Nearest of 100 by vote-k", [task.scores(selection.nearest(both, K))]
+    drawn = pool.sample(TO_LABEL, random_state=0)
+    yield "Nearest of 100 at random", [task.scores(selection.nearest(drawn, K))]
 
 
 def calibrated(task):
@@ -37,38 +37,31 @@ def calibrated(task):
 
 
 def ordered(task):
-    runs = {"global": [], "local": []}
+    runs = []
     for seed in SEEDS:
         demos = selection.at_random(task.train, K, seed)("")
         probes = selection.probe_set(task.solver(), demos, per_order=1, seed=seed)
-        for by, scores in runs.items():
-            best = selection.rank_orders(task.solver(), demos, by, probes=probes, **QUIET).order[0]
-            scores.append(task.scores(demos.iloc[list(best)]))
-    yield "Random, ordered by GlobalE", runs["global"]
-    yield "Random, ordered by LocalE", runs["local"]
+        best = selection.rank_orders(task.solver(), demos, "global", probes=probes, **QUIET).order[0]
+        runs.append(task.scores(demos.iloc[list(best)]))
+    yield "Random, ordered by GlobalE", runs
 
 
 def active(task):
-    for measure in ("entropy", "disagreement"):
-        runs = []
-        for seed in SEEDS:
-            solver = task.solver(selection.at_random(task.train, K, seed))
-            questions = task.train.sample(100, random_state=seed)
-            runs.append(
-                task.scores(
-                    selection.active_prompt(questions, K, solver, measure=measure, seed=seed, **QUIET)
-                )
-            )
-        yield f"Active-Prompt, {measure}", runs
+    runs = []
+    for seed in SEEDS:
+        solver = task.solver(selection.at_random(task.train, K, seed))
+        questions = task.train.sample(100, random_state=seed)
+        chosen = selection.active_prompt(questions, K, solver, measure="entropy", seed=seed, **QUIET)
+        runs.append(task.scores(chosen))
+    yield "Active-Prompt", runs
 
 
 def epr(task):
     solver = task.solver()
     scores = selection.score_candidates(
-        task.train, solver.model, solver.prompt, pairs=200, candidates=15, **QUIET
+        task.train, solver.model, solver.prompt, pairs=100, candidates=15, **QUIET
     )
-    encoders = (selection.train_epr(task.train, scores, seed=seed) for seed in SEEDS)
-    yield "EPR", [task.scores(selection.epr(task.train, trained, K)) for trained in encoders]
+    yield "EPR", [task.scores(selection.epr(task.train, selection.train_epr(task.train, scores), K))]
 
 
 def q_learning(task):
@@ -82,11 +75,6 @@ def q_learning(task):
     yield "Q-learning", [task.scores(demos) for demos in chosen]
 
 
-def labelled_at_random(task):
-    pools = (task.train.sample(TO_LABEL, random_state=seed) for seed in SEEDS)
-    yield "Nearest of 100 at random", [task.scores(selection.nearest(pool, K)) for pool in pools]
-
-
 def copied(task):
     """The accuracy of giving each item its nearest example's label, with no language model."""
     nearest = selection.nearest(task.train, 1)
@@ -97,7 +85,7 @@ def copied(task):
 if __name__ == "__main__":
     for name in sys.argv[1:] or TASKS:
         task, methods = TASKS[name], {}
-        more = (labelled_at_random, calibrated, ordered, active, epr, q_learning) if name == "trec" else ()
+        more = (calibrated, ordered, active, epr, q_learning) if name == "trec" else ()
         for group in (untrained, *more):
             for method, runs in group(task):
                 methods[method] = runs

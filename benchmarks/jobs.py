@@ -16,7 +16,6 @@ from benchmarks.tables import table
 from workbench.answers.records import drafted_schema
 from workbench.models import schemas
 
-LARGER = "HuggingFaceTB/SmolLM3-3B"
 SHOTS, WORKERS, MAX_TOKENS = 8, 16, 160
 FOLLOWS = "The better answer follows the request precisely, and is correct. Style and length do not count."
 

@@ -1,8 +1,9 @@
 """Programs against chains of thought, and sampling with tests, for docs/results.md:
 
-python -m benchmarks.programs [gsm_hard] [humaneval]
+python -m benchmarks.programs [gsm_hard_3b] [gsm_hard] [humaneval]
 
-Replies are cached, so a second start resumes. No method sees a test item's answer or its gold tests.
+The first part runs on SmolLM3-3B, and the others on Granite 350M. Replies are cached, so a second start
+resumes. No method sees a test item's answer or its gold tests.
 """
 
 import warnings
@@ -10,7 +11,7 @@ from dataclasses import replace
 
 import workbench as wb
 from benchmarks.running import main, report, run_all
-from benchmarks.workloads import GRANITE
+from benchmarks.workloads import GRANITE, LARGER
 from workbench import programs, reasoning
 from workbench.answers import extract_number
 from workbench.programs import _pot
@@ -56,18 +57,20 @@ def repairs(run):
     return f"First programs that failed: {len(tried)}. Repairs that ran: {ran}. Right in the end: {right}."
 
 
-def gsm_hard(model, items=60):
+def gsm_hard(model, items=60, repairing=True):
     solvers = {
         "Chain of thought": reasoning.chain_of_thought(model, _pot.DEMOS.assign(rationale=CHAINS)),
         "PAL": programs.pal(model),
-        "Program of Thought": programs.program_of_thought(model),
     }
+    if repairing:
+        solvers["Program of Thought"] = programs.program_of_thought(model)
     test = wb.load_dataset("gsm_hard").sample(items, random_state=0)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", _pot.PERSISTED)  # the table counts them
         runs = run_all(solvers.items(), test, close, workers=60)
     yield report(runs, "Accuracy, %", outcomes(runs))
-    yield repairs(runs["Program of Thought"])
+    if repairing:
+        yield repairs(runs["Program of Thought"])
 
 
 def humaneval(model, items=30):
@@ -89,5 +92,11 @@ def humaneval(model, items=30):
     yield report(runs, "Pass the gold tests, %", more)
 
 
+PARTS = {
+    "gsm_hard_3b": lambda _: gsm_hard(wb.LocalModel(LARGER, memory_gb=3), repairing=False),
+    "gsm_hard": gsm_hard,
+    "humaneval": humaneval,
+}
+
 if __name__ == "__main__":
-    main(__doc__, {part.__name__: part for part in (gsm_hard, humaneval)}, wb.LocalModel(GRANITE))
+    main(__doc__, PARTS, wb.LocalModel(GRANITE))

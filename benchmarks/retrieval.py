@@ -41,8 +41,7 @@ def recall():
 def xquad():
     model, index = wb.LocalModel(SMALL, memory_gb=3), retrieval.tfidf(corpus_of("xquad"))
     questions = wb.load_dataset("xquad")
-    test = questions.sample(100, random_state=0)
-    held_out = questions[~questions.gold_sources.isin(test.gold_sources)].sample(30, random_state=0)
+    test = questions.sample(50, random_state=0)
     raw = _open_book.PROMPT.edit(format="raw")  # as the rerankers' prompts are
     orders = retrieval.evidence_order(retrieval.open_book(model, index, prompt=raw))
 
@@ -50,12 +49,8 @@ def xquad():
         yield "Closed book", retrieval.closed_book(model, prompt=_open_book.CLOSED.edit(format="raw"))
         yield "Open book", orders["evidence first"]
         yield "Open book, question first", orders["question first"]
-        experts = retrieval.rerank(model, index, k=3, samples=2)
         # It scores every factor, so the other two then find theirs in the cache.
-        yield "Product of experts, untuned", experts
-        tuned = retrieval.tune_weights(experts, held_out, progress=False)
-        print(f"Tuned weights: {tuned.weights}", flush=True)
-        yield "Product of experts, tuned", tuned
+        yield "Product of experts", retrieval.rerank(model, index, k=3, samples=2)
         yield "RAG", retrieval.rerank(model, index, "rag", k=3, samples=2)
         yield "Noisy channel", retrieval.rerank(model, index, "noisy_channel", k=3, samples=2)
 
@@ -68,15 +63,14 @@ def hotpotqa():
     model, index = wb.LocalModel(LARGE, memory_gb=6), retrieval.bm25(corpus_of("hotpotqa"))
     solvers = {
         "Closed book": retrieval.closed_book(model),
-        "Self-Ask from memory": retrieval.self_ask(model, max_hops=3),
         "One search": retrieval.open_book(model, index, 4),
         "Self-Ask with search": retrieval.self_ask(model, index, 2, max_hops=3),
         "IRCoT": retrieval.ircot(model, index, 2, max_steps=4),
     }
-    runs = run_all(solvers.items(), wb.load_dataset("hotpotqa").sample(50, random_state=0), "f1", workers=10)
+    runs = run_all(solvers.items(), wb.load_dataset("hotpotqa").sample(40, random_state=0), "f1", workers=10)
     yield report(runs, "F1", exact(runs))
     yield against(runs, "One search", "F1")
-    found = {name: retrieval.recall_of(runs[name]) for name in list(runs)[2:]}
+    found = {name: retrieval.recall_of(runs[name]) for name in list(runs)[1:]}
     read = [f"{sum(len(a.evidence.passages) for a in run.answers) / len(run):.1f}" for run in found.values()]
     yield table({name: [scores(run)] for name, run in found.items()}, {"Passages read": read}, "Recall, %")
 

@@ -64,7 +64,7 @@ def compare(task):
         named = ((f"{name} {number}", solver) for number, solver in enumerate(solvers))
         return list(run_all(named, test, "label", workers=32).values())
 
-    shots = [selection.at_random(task.train, SHOTS, seed) for seed in SEEDS[: wb.lessons.size(5, small=1)]]
+    shots = [selection.at_random(task.train, SHOTS, seed) for seed in SEEDS[: wb.lessons.size(3, small=1)]]
     runs = {
         "Zero-shot": runs_of("Zero-shot", wb.classify(model, prompt, labels)),
         f"{SHOTS} random shots": runs_of("Shots", *(wb.classify(model, prompt, labels, s) for s in shots)),

@@ -8,7 +8,7 @@ import workbench as wb
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 ITEMS = 200
-SEEDS = range(5)
+SEEDS = range(3)
 
 
 @dataclass
