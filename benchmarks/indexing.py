@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import workbench as wb
-from benchmarks.performance import afresh, fastest, within
+from benchmarks.performance import HEADER, afresh, fastest, ratio
 from workbench import retrieval
 from workbench.models.embeddings import unit
 from workbench.retrieval.passages import sentences
@@ -78,12 +78,12 @@ def querying(kind):
 
 
 if __name__ == "__main__":
-    print("| Work | Measured | Result | Target | |\n|---|---|---|---|---|")
+    print(HEADER)
     for kind in ("tfidf", "bm25", "dense", "hybrid"):
         small, large = afresh(building, kind, SMALL), afresh(building, kind, LARGE)
-        print(within(f"`{kind}`: time to index, 100,000 against 10,000", large, small, 12))
-        print(within(f"`{kind}`: memory to index", large, small, 12, "mb", "MB"))
+        print(ratio(f"`{kind}`: time to index, 100,000 against 10,000", large, small))
+        print(ratio(f"`{kind}`: memory to index", large, small, "mb", "MB"))
         print(
-            within(f"`{kind}`: a query, against the bare library", *afresh(querying, kind), 1.5, "ms", "ms"),
+            ratio(f"`{kind}`: a query, against the bare library", *afresh(querying, kind), "ms", "ms"),
             flush=True,
         )

@@ -13,6 +13,7 @@ import numpy as np
 import workbench as wb
 from benchmarks.running import report, run_all, scores
 from benchmarks.tables import table
+from benchmarks.workloads import LARGER
 from workbench.answers.records import drafted_schema
 from workbench.models import schemas
 

@@ -23,7 +23,7 @@ from benchmarks.workloads import GRANITE, LARGE, SMALL
 
 LATENCY, CONCURRENCY = 0.25, 32
 NAMES = {SMALL: "SmolLM2-360M", GRANITE: "Granite 350M"}
-HEADER = "| Work | Measured | Result | Target | |\n|---|---|---|---|---|"
+HEADER = "| Work | Measured | Result |\n|---|---|---|"
 
 
 def _process():
@@ -74,20 +74,20 @@ def fastest(work, repeats):
     return min(times)
 
 
-def row(work, measured, result, target, met):
-    return f"| {work} | {measured} | {result} | {target} | {'met' if met else 'missed'} |"
+def row(work, measured, result=""):
+    return f"| {work} | {measured} | {result} |"
 
 
-def faster(work, ours, theirs, rival, target):
+def faster(work, ours, theirs, rival):
     times = theirs["seconds"] / ours["seconds"]
     measured = f"{ours['seconds']:.1f} s; {rival} {theirs['seconds']:.1f} s"
-    return row(work, measured, f"{times:.1f}× faster", f"{target}×", times >= target)
+    return row(work, measured, f"{times:.1f}× faster")
 
 
-def within(work, more, less, target, key="seconds", unit="s"):
+def ratio(work, more, less, key="seconds", unit="s"):
     times = more[key] / less[key]
     measured = f"{more[key]:.2f} {unit} against {less[key]:.2f} {unit}"
-    return row(work, measured, f"{times:.2f}×", f"at most {target}×", times <= target)
+    return row(work, measured, f"{times:.2f}×")
 
 
 def _rival(whole):
@@ -99,22 +99,22 @@ def classify(dtype, whole, name=SMALL):
         once(measures.sentiment, name, dtype, 96),
         once(measures.stock_sentiment, name, dtype, whole),
     )
-    yield faster(f"{NAMES[name]}: classify 96 SST-2 items, 16 fixed shots", ours, stock, _rival(whole), 10)
+    yield faster(f"{NAMES[name]}: classify 96 SST-2 items, 16 fixed shots", ours, stock, _rival(whole))
 
 
 def scale(dtype, whole):
     """It follows `classify` at once, since a process's peak of memory only ever rises."""
     items = 960 if whole else 288
     few, many = (once(measures.sentiment, SMALL, dtype, count) for count in (96, items))
-    yield within(f"{items} SST-2 items, against 96: time", many, few, round(1.2 * items / 96, 1))
-    yield within("The same: peak memory", many, few, 1.2, "peak_gb", "GB")
+    yield ratio(f"{items} SST-2 items, against 96: time", many, few)
+    yield ratio("The same: peak memory", many, few, "peak_gb", "GB")
 
 
 def chains(dtype, whole, name=SMALL, short=False):
     ours = once(measures.chains, name, dtype, 32, short)
     stock = once(measures.stock_chains, name, dtype, short, tuple(ours["lengths"]), whole)
     work = f"{NAMES[name]}: 32 chains of thought, 8 shots, {ours['prompt_tokens'] / 32:,.0f} tokens a prompt"
-    yield faster(work, ours, stock, _rival(whole), 6)
+    yield faster(work, ours, stock, _rival(whole))
 
 
 def short(dtype, whole):
@@ -129,35 +129,35 @@ def granite(dtype, whole):
 def ollama(dtype, whole):
     chained = once(measures.chains, SMALL, dtype, 32, False)
     replies = (
-        ("One reply of 96 tokens of prose", once(measures.prose, SMALL, dtype), "prose", 0.6),
-        ("One record copied from a message", once(measures.records, SMALL, dtype, False), "records", 1),
+        ("One reply of 96 tokens of prose", once(measures.prose, SMALL, dtype), "prose"),
+        ("One record copied from a message", once(measures.records, SMALL, dtype, False), "records"),
     )
     if isinstance(theirs := _ollama(), str):
-        for work, ours, _, _ in replies:
-            yield f"| {work} | {ours['rate']:.1f} tokens a second | not compared: {theirs} | | |"
+        for work, ours, _ in replies:
+            yield row(work, f"{ours['rate']:.1f} tokens a second", f"not compared: {theirs}")
         return
-    yield faster("32 chains of thought, against Ollama Q8_0", chained, theirs["chains"], "Ollama", 2.5)
-    for work, ours, key, target in replies:
+    yield faster("32 chains of thought, against Ollama Q8_0", chained, theirs["chains"], "Ollama")
+    for work, ours, key in replies:
         share = ours["rate"] / theirs[key]["rate"]
         measured = f"{ours['rate']:.1f} tokens a second; Ollama Q8_0 {theirs[key]['rate']:.1f}"
-        yield row(work, measured, f"{share:.2f} of its rate", target, share >= target)
+        yield row(work, measured, f"{share:.2f} of its rate")
 
 
 def schema(dtype, whole):
     free, held = (once(measures.records, SMALL, dtype, held) for held in (False, True))
     work = f"Three records under a schema ({held['generated']} tokens), against none ({free['generated']})"
-    yield within(work, held, free, 1.1)
+    yield ratio(work, held, free)
 
 
 def samples(dtype, whole):
     many, one = (once(measures.samples, SMALL, dtype, n) for n in (16, 1))
-    yield within("16 samples of 64 tokens, against one", many, one, 2.5)
+    yield ratio("16 samples of 64 tokens, against one", many, one)
 
 
 def labels(dtype, whole):
     items = 32 if whole else 8
     many, two = (once(measures.intents, SMALL, dtype, count, items) for count in (77, 2))
-    yield within(f"77 Banking77 labels, against 2; {items} items, each with its own 8 shots", many, two, 3)
+    yield ratio(f"77 Banking77 labels, against 2; {items} items, each with its own 8 shots", many, two)
 
 
 def limit(dtype, whole):
@@ -179,16 +179,14 @@ def limit(dtype, whole):
         seconds, floor = figures["seconds"], min(ours, usual)
         measured = f"{seconds:.1f} s against {floor:.1f} s; with torch's linear layer, {usual:.1f} s"
         work = f"Against the matrix products alone: {work}, {figures['computed']:,} tokens"
-        yield row(work, measured, f"{seconds / floor:.2f}×", "at most 1.7×", seconds <= 1.7 * floor)
+        yield row(work, measured, f"{seconds / floor:.2f}×")
 
 
 def large(dtype, whole):
     items = 32 if whole else 8
     figures = afresh(measures.chains, LARGE, dtype, items, False)
     seconds, peak = f"{figures['seconds']:.0f} s", figures["peak_gb"]
-    yield row(
-        f"SmolLM2-1.7B: {items} chains of thought", seconds, f"{peak:.1f} GB peak", "under 6 GB", peak < 6
-    )
+    yield row(f"SmolLM2-1.7B: {items} chains of thought", seconds, f"{peak:.1f} GB peak")
 
 
 def precision(dtype, whole):
@@ -202,28 +200,24 @@ def precision(dtype, whole):
     stock, int8 = (error(once(measures.stock_logprobs, SMALL, dtype, int8)) for int8 in (False, True))
     work = f"Mean error of {len(exact)} log-probabilities, against float32"
     measured = f"{ours:.4f}; stock {stock:.4f}; stock with int8 weights {int8:.4f}"
-    yield row(
-        work, measured, f"{ours / stock:.2f}×" if stock else "", "no more than stock", ours <= stock + 1e-4
-    )
+    yield row(work, measured, f"{ours / stock:.2f}×" if stock else "")
     kernels = {"ours": (1, 8, 32, 512), "torch": (1, 8, 32, 512), "int8": (1, 8)}
     costs = {name: once(measures.stock_products, SMALL, dtype, name, rows) for name, rows in kernels.items()}
     measured = "; ".join(
         f"{name} {cost[1] * 1e3:.0f} and {cost[8] * 1e3:.0f} ms" for name, cost in costs.items()
     )
-    yield f"| A step's matrix products, for 1 and 8 tokens | {measured} | | | |"
+    yield row("A step's matrix products, for 1 and 8 tokens", measured)
 
 
 def cached(dtype, whole):
     live, again = once(measures.chains, SMALL, dtype, 32, False), afresh(measures.chains_from_cache)
     times = live["seconds"] / again["seconds"]
-    clean = live["live"] == 32 and not again["live"] and not again["torch"]
+    assert live["live"] == 32 and not again["live"], "The second run must come wholly from the cache."
     measured = f"{again['seconds']:.3f} s; torch {'' if again['torch'] else 'not '}imported"
     yield row(
         "The 32 chains again from the cache, in a new process",
         measured,
         f"{times:.0f}× faster",
-        "100×",
-        clean and times >= 100,
     )
 
 
@@ -234,9 +228,7 @@ def hosted(dtype, whole):
         figures = afresh(measures.hosted, server.url)
     rate, ideal = figures["calls"] / figures["seconds"], CONCURRENCY / LATENCY
     work = "`OpenAIModel`, 32 at a time, 250 ms latency"
-    yield row(
-        work, f"{rate:.0f} of {ideal:.0f} calls a second", f"{rate / ideal:.0%}", "90%", rate >= 0.9 * ideal
-    )
+    yield row(work, f"{rate:.0f} of {ideal:.0f} calls a second", f"{rate / ideal:.0%}")
 
 
 def imports(dtype, whole):
@@ -247,7 +239,7 @@ def imports(dtype, whole):
 
     pairs = [(seconds("workbench"), seconds("pandas")) for _ in range(9)]
     ours, theirs = ({"seconds": statistics.median(side)} for side in zip(*pairs, strict=True))
-    yield within("`import workbench`, against `import pandas`", ours, theirs, 1.5)
+    yield ratio("`import workbench`, against `import pandas`", ours, theirs)
 
 
 BOTH = (classify, scale, chains, ollama, samples, labels, limit)

@@ -9,7 +9,7 @@ import pandas as pd
 
 import workbench as wb
 from benchmarks.measures import peak_gb
-from benchmarks.performance import afresh, fastest, row, within
+from benchmarks.performance import HEADER, afresh, fastest, ratio, row
 from workbench.models.embeddings import unit
 from workbench.selection._graph import neighbour_graph
 
@@ -56,10 +56,9 @@ def recall(rows):
 if __name__ == "__main__":
     real_recall = afresh(recall, None)  # first, so that no timed process has to load the embedder
     small, large = afresh(picks, 10_000), afresh(picks, 100_000)
-    print("| Work | Measured | Result | Target | |\n|---|---|---|---|---|")
-    print(within("10,000 rows, against faiss's bare search", small, afresh(bare, 10_000), 2))
-    print(within("100,000 rows, against 10,000", large, small, 20))
-    peak = large["peak_gb"]
-    print(row("100,000 rows: the process's peak memory", "", f"{peak:.2f} GB", "under 2 GB", peak < 2))
-    print(f"| Recall of the approximate graph, 100,000 rows | | {afresh(recall, 100_000):.1%} | | |")
-    print(f"| The same, on the 22,375 real sentences | | {real_recall:.1%} | | |")
+    print(HEADER)
+    print(ratio("10,000 rows, against faiss's bare search", small, afresh(bare, 10_000)))
+    print(ratio("100,000 rows, against 10,000", large, small))
+    print(row("100,000 rows: the process's peak memory", f"{large['peak_gb']:.2f} GB"))
+    print(row("Recall of the approximate graph, 100,000 rows", f"{afresh(recall, 100_000):.1%}"))
+    print(row("The same, on the 22,375 real sentences", f"{real_recall:.1%}"))

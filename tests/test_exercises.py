@@ -46,7 +46,7 @@ def test_an_exercise_passes_with_its_solution(number):
     assert verdict(number, exercise(number)[2]).passed
 
 
-@pytest.mark.parametrize("number", WRONG)
+@pytest.mark.parametrize("number", LESSONS)
 def test_an_exercise_has_three_likely_mistakes(number):
     assert len(mistakes(number)) >= 3
 

@@ -25,8 +25,6 @@ from workbench.widgets.core import panel
 
 pytestmark = pytest.mark.full
 PROBLEMS = list(wb.load_dataset("word_problems", "train").itertuples())
-NO_TABLE = ()
-"""Lessons that take none of the reader's files."""
 
 
 def code_of(path):
@@ -108,7 +106,7 @@ def documents(folder):
 
 def test_every_lesson_takes_the_readers_files():
     without = [path.name[:2] for path in NOTEBOOKS if not (named(path, "DATA") or named(path, "DOCUMENTS"))]
-    assert without == list(NO_TABLE)
+    assert not without
 
 
 @taking("DATA")
