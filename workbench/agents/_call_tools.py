@@ -17,15 +17,16 @@ from workbench.agents.episode import FINISH, Episode, OnStep, is_thought, steps_
 from workbench.demos import showing
 from workbench.errors import PromptTooLong, SetupError
 from workbench.evidence import Step
-from workbench.items import Item, as_item
+from workbench.items import Item
 from workbench.models import reading, scope
 from workbench.models.base import JSON_TOKENS, Model
-from workbench.models.calls import Completion, Messages, checked
+from workbench.models.calls import Completion
 from workbench.models.rehearsing import guessing, not_run
 from workbench.models.tool_use import offers, written
 from workbench.models.tool_use.turns import ToolCall
-from workbench.prompts import Preview, Prompt, Request
-from workbench.solvers.base import Answer, Prompted, checked_prompt, solve
+from workbench.prompts import Prompt
+from workbench.solvers.base import Answer, checked_prompt, solve
+from workbench.solvers.offering import Offering
 from workbench.tools import Tool
 
 GO_ON = "Go on."
@@ -135,7 +136,7 @@ def _answer_in(action: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class ToolCaller(Prompted):
+class ToolCaller(Offering):
     """A solver that lets a model call `tools` until it has an answer. `call_tools` makes one."""
 
     tools: tuple[Tool, ...]
@@ -210,21 +211,8 @@ class ToolCaller(Prompted):
         calls = written.calls_in(action.strip(), offered)
         return [replace(call, error=call.error or reading.fault(call, offered)) for call in calls]
 
-    def opening(self, item: Item) -> Messages:
-        """The messages before the first reply."""
-        turns = checked(self.prompt.render(item, (), "chat"))
-        assert not isinstance(turns, str)
-        return turns
-
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what the first call would send for `item`, with the tools. The call is not made."""
-        with showing(self.prompt.fields):
-            turns, model = self.opening(as_item(item)), self.model
-        tokens = model.count_tokens(turns, self.tools)
-        return Preview(model.render(turns, self.tools), "chat", 0, tokens, model.exact_counts)
-
-    def _request(self, item: Item) -> Request:
-        return Request(self.opening(item), 0)
+    def _tools_for(self, item: Item) -> tuple[Tool, ...]:
+        return self.tools
 
     def _solve(self, item: Item) -> Answer:
         return self._play(Chat(self, item), (), None)

@@ -5,23 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from workbench.demos import showing
 from workbench.errors import SetupError
 from workbench.evidence import Step
-from workbench.items import Item, as_item
-from workbench.models.calls import Completion, Messages, checked
-from workbench.prompts import Preview, Request
+from workbench.items import Item
+from workbench.models.calls import Completion, Messages
 from workbench.routing._shortlist import Shortlist
 from workbench.routing.menus import Menu, listed_tools
 from workbench.routing.picks import NO_PICK, UNKNOWN, Route, failure
-from workbench.solvers.base import Answer, Prompted
+from workbench.solvers.base import Answer
+from workbench.solvers.offering import Offering
 
 CALL_TOKENS = 160
 LONG_REPLY = "A reply was cut at max_tokens before it called any tool. It counts as picking none."
 
 
 @dataclass(frozen=True, eq=False)
-class Caller(Prompted):
+class Caller(Offering):
     """Without a `menu`, each row lists its own tools."""
 
     menu: Menu | None
@@ -31,24 +30,12 @@ class Caller(Prompted):
     def offered(self, item: Item) -> Menu:
         return self.shortlist(self.menu or listed_tools(item.get("tools")), item)
 
-    def opening(self, item: Item) -> Messages:
-        turns = checked(self.prompt.render(item, (), "chat"))
-        assert not isinstance(turns, str)
-        return turns
-
     def ask(self, messages: Messages, menu: Menu) -> Completion:
         [reply] = self.model.generate(messages, self.max_tokens, tools=as_offers(menu))
         return reply
 
-    def preview(self, item: "str | Item") -> Preview:
-        """Exactly what the first call would send for `item`, with the tools. The call is not made."""
-        with showing(self.prompt.fields):
-            turns, tools = self.opening(as_item(item)), as_offers(self.offered(as_item(item)))
-        tokens = self.model.count_tokens(turns, tools)
-        return Preview(self.model.render(turns, tools), "chat", 0, tokens, self.model.exact_counts)
-
-    def _request(self, item: Item) -> Request:
-        return Request(self.opening(item), 0)
+    def _tools_for(self, item: Item) -> list[Mapping[str, Any]]:
+        return as_offers(self.offered(item))
 
     def _solve(self, item: Item) -> Answer:
         menu = self.offered(item)

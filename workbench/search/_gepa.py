@@ -7,7 +7,7 @@ keeps the new one if that does better on those rows. We give it the runs, the te
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import fmean, median
 from typing import Any
 
@@ -57,6 +57,9 @@ class Reflector:
     _before: float = 0.0
     _new: tuple[Part, str, str] | None = None
     _validation: Sequence[Row] = ()
+
+    def __post_init__(self) -> None:
+        self.build = lru_cache(maxsize=4)(self.build)  # building a reader indexes its documents
 
     @property
     def ranked(self) -> list[Prompt]:

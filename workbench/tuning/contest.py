@@ -14,7 +14,6 @@ from workbench.errors import ModelError, SetupError
 from workbench.evaluation import metrics, stats, tallies
 from workbench.evaluation.result import Result
 from workbench.items import Row, rows_of
-from workbench.models.costs import Cost
 from workbench.models.embeddings import Embed
 from workbench.search._allowance import Meter
 from workbench.search._halving import Halving
@@ -32,6 +31,12 @@ from workbench.tuning.settings import Settings
 
 FIRST, MOST_ROWS = 8, 2000
 """The rows that show what a newcomer costs, and the most that any candidate meets."""
+
+
+class MeanCost(NamedTuple):
+    calls: float
+    tokens: float
+    usd: float | None
 
 
 class Standing(NamedTuple):
@@ -128,10 +133,10 @@ class Contest:
 
     # What things cost.
 
-    def cost(self, name: str) -> Cost:
+    def cost(self, name: str) -> MeanCost:
         """The entry's mean for a row, with any judge's calls."""
         whole, rows = self.entries[name].meter.cost, max(1, len(self.entries[name].results))
-        return Cost(whole.calls / rows, whole.tokens / rows, whole.usd and whole.usd / rows)  # type: ignore[arg-type]
+        return MeanCost(whole.calls / rows, whole.tokens / rows, whole.usd and whole.usd / rows)
 
     def price(self, candidate: Candidate) -> float:
         """The share of the allowance that a row takes. A newcomer's is scaled from the user's prompt."""
