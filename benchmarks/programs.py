@@ -78,7 +78,7 @@ def humaneval(model, items=30):
 
     def first_sample(item):
         """The same draw, and so free, with a test that any program passes."""
-        return replace(verified, n=1)({**item, "tests": "pass"})
+        return replace(verified, n=1)({**item, "tests": "assert True"})
 
     solvers = {
         "The likeliest program, untested": programs.write_function(model),

@@ -1,9 +1,8 @@
 """Selecting tools, a shortlist of many, and two stages against one big prompt, for docs/results.md:
 
-python -m benchmarks.routing [bfcl] [metatool] [diagnostic] [diagnostic_3b]
+python -m benchmarks.routing [bfcl] [metatool] [diagnostic]
 
-The last part runs on SmolLM3-3B, and the others on Granite 350M. Replies are cached, so a second start
-resumes. No method sees a test item's answer.
+Replies are cached, so a second start resumes. No method sees a test item's answer.
 """
 
 import json
@@ -13,7 +12,7 @@ from itertools import product
 import workbench as wb
 from benchmarks.running import main, report, run_all, scores
 from benchmarks.tables import accuracy
-from benchmarks.workloads import GRANITE, LARGER
+from benchmarks.workloads import GRANITE
 from workbench import agents, routing
 from workbench.datasets.benchmarks.tool_use import NO_TOOL
 from workbench.routing._shortlist import Shortlist
@@ -115,5 +114,4 @@ def diagnostic(model, embedder=None):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (bfcl, metatool, diagnostic)}
-    parts["diagnostic_3b"] = lambda _: diagnostic(wb.LocalModel(LARGER, memory_gb=3))
     main(__doc__, parts, wb.LocalModel(GRANITE, memory_gb=2))

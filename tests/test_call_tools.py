@@ -258,3 +258,41 @@ def test_a_text_agent_is_told_each_arguments_meaning_and_values():
         "brew[tea, size, extras, cups] Make tea. tea: Its {name} on the menu. size: one of cup, pot. "
         "extras: any of milk, ice. cups: how many; the default is 1.\n"
     ) in shown
+
+
+@pytest.mark.parametrize(
+    ("action", "gold", "score"),
+    [
+        ("move[A, B]", 'move(dest="B", source="A")', 1),
+        ("move[B, A]", 'move(dest="B", source="A")', 0),
+        ("move[A, B, 3]", 'move(dest="B")', 1),
+        ("move[A, B, 3]", "move(times=3)", 1),
+        ("move[A, B]", "move(times=3)", 0),
+    ],
+)
+def test_a_text_agents_arguments_are_named_by_its_tools_signature(action, gold, score):
+    def move(source: str, dest: str, times: int = 1) -> None:
+        """Move a thing."""
+
+    replies = iter([f"Go.\nAction 1: {action}", "Done.\nAction 2: finish[done]"])
+    answer = agents.react(Scripted(lambda *_: next(replies), cache=False), agents.toolbox([move]))("Move it.")
+    assert agents.right_arguments(answer, {"gold_calls": gold}) == score
+
+
+@pytest.mark.parametrize("gold", ["a(x=1); b(y=2)", "a(x=1)\nb(y=2)", ["a(x=1)", "b(y=2)"]])
+def test_expected_calls_may_be_listed_as_people_do(gold):
+    answer = wb.Answer("", steps=(Step(action="a(x=1)"), Step(action="b(y=2)")))
+    assert agents.right_arguments(answer, {"gold_calls": gold}) == 1
+
+
+def test_a_file_of_expected_calls_needs_no_target(tmp_path):
+    (tmp_path / "cases.csv").write_text("input,gold_calls\nHi,\nTea?,price(item='tea')\n")
+    assert list(wb.read_examples(tmp_path / "cases.csv")) == ["input", "gold_calls"]
+
+
+def test_a_table_from_a_tool_is_shown_whole():
+    def stock():
+        """List the stock."""
+        return pd.DataFrame({"item": [f"{'long ' * 12}{n}" for n in range(100)]})
+
+    assert wb.tools.tool(stock)().splitlines() == ["item", *stock().item]

@@ -100,3 +100,10 @@ def test_a_misspelt_name_or_path_is_an_error():
         lessons.split("tikets", otherwise="tickets")
     with pytest.raises(FileNotFoundError, match=r"mine\.csv"):
         lessons.split("mine.csv", otherwise="tickets")
+
+
+def test_a_table_that_nearly_fits_is_told_which_cells_do_not(capsys):
+    table = pd.DataFrame({"input": list("abc"), "target": ["1", "2", "tbd"], "fact": ["x", "", ""]})
+    assert not lessons.has(table, "numbers", "fact")
+    said = capsys.readouterr().out
+    assert "'tbd' is none" in said and "no blank cell (it has 2)" in said

@@ -172,7 +172,7 @@ def test_two_repairs_make_four_calls_and_each_sees_the_error_before_it():
     model = in_turn("total = bags * 4", "import numpy", "total = 0", " 0")
     answer = programs.program_of_thought(model)(QUESTION)
     calls = model.history(9)
-    assert (answer.value, len(calls), answer.rationale) == ("0", 4, "total = 0")
+    assert (answer.value, len(calls), answer.rationale.splitlines()[-1]) == ("0", 4, "total = 0")
     assert [step.status for step in answer.steps] == ["error", "unsupported", "ok"]
     assert "total = bags * 4" in last_turn(calls[1]) and "name 'bags' is not defined" in last_turn(calls[1])
     assert "Unsupported Python" in last_turn(calls[2]) and "Unsupported" not in last_turn(calls[1])
@@ -270,6 +270,26 @@ def test_tests_must_be_there_and_differ():
         programs.sample_and_test(Scripted())(ADD["input"])
     with pytest.raises(wb.SetupError, match="temperature"):
         programs.sample_and_test(Scripted(), temperature=0)
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        ["assert add(1, 2) == 3", "assert add(0, 0) == 0"],
+        '["assert add(1, 2) == 3"]',
+        "def test_add():\n    assert add(1, 2) == 3",
+        "\n    assert add(1, 2) == 3\n    assert add(0, 0) == 0\n",
+    ],
+)
+def test_tests_run_as_people_write_them(tests):
+    answers = (wb.Answer(f"def add(a, b): return a {sign} b") for sign in "+-")
+    assert [programs.passes_gold_tests(answer, {"gold_tests": tests}) for answer in answers] == [1, 0]
+
+
+@pytest.mark.parametrize("tests", ["add(1, 2) == 3", "def check(f):\n    assert f(1, 2) == 3", "# none"])
+def test_tests_that_would_pass_any_program_are_refused(tests):
+    with pytest.raises(wb.SetupError, match="without an assert that runs"):
+        programs.sample_and_test(Scripted())({"input": "Add.", "tests": tests})
 
 
 def test_humaneval_has_two_sets_of_tests_that_its_solutions_pass():

@@ -63,9 +63,38 @@ def test_a_follow_up_reads_what_a_finder_found_and_the_answer_sees_only_those_to
     assert (offered(last), "ci_help" in last.prompt_text) == ([], False)
 
 
+@pytest.mark.parametrize("harmless", [False, True])
+def test_only_a_harmless_tool_runs_as_a_follow_up(harmless):
+    ran = []
+
+    def orders() -> str:
+        """List the orders."""
+        return "B42 came late."
+
+    def refund(number: str) -> None:
+        """Pay an order back."""
+        ran.append(number)
+
+    model = in_turn(call("orders"), call("refund", number="B42"), "Done.")
+    routing.two_stage(model, [orders, wb.tools.tool(refund, harmless=harmless)])("Which orders are there?")
+    assert ran == ["B42"] * harmless
+
+
+@pytest.mark.parametrize("target", ["find; read", "find | read", "find + read", "find\nread", "Find,read"])
+def test_a_target_may_part_its_tools_as_people_do(target):
+    scores = [routing.routing_accuracy(wb.Answer(one), {"target": target}) for one in ("find, read", "find")]
+    assert scores == [1, 0]
+
+
 @pytest.mark.parametrize(
     "then",
-    [call("epic_finder", keywords="battery"), call("resource_reader", number="11"), call("web"), "Yes."],
+    [
+        call("epic_finder", keywords="battery"),
+        call("resource_reader", number="11"),
+        call("ci_help", question="#110 Battery drains during a crossing (open)"),
+        call("web"),
+        "Yes.",
+    ],
 )
 def test_a_follow_up_that_uses_no_result_is_not_run(then):
     model = in_turn(call("issue_finder", keywords="battery"), then, "Yes.")

@@ -1,11 +1,13 @@
 """Did an agent call the right tools, with the right arguments? Both read a row's `gold_calls`."""
 
 import json
+import re
 from contextlib import suppress
 from inspect import Parameter
 from typing import Any
 
 from workbench.agents.actions import parse_action
+from workbench.agents.environments.toolbox import parameters_in
 from workbench.agents.episode import FINISH
 from workbench.errors import SetupError
 from workbench.evaluation.metrics import Reasoned, label_key
@@ -17,6 +19,7 @@ from workbench.tools.arguments import read_arguments
 
 GOLD_CALLS = "gold_calls"
 _FORM = 'price(item="tea"), stock(item="tea")'
+_BETWEEN_CALLS = re.compile(r"(?<=\))\s*[;\n]\s*(?=[\w.]+\()")
 
 
 def right_tools(answer: Answer, row: Item) -> float:
@@ -43,8 +46,10 @@ def right_arguments(answer: Answer, row: Item) -> float:
     [1.0, 0.0]
     """
     extra, missing = _calls_made(answer), []
+    prompt = answer.calls[0].prompt_text if answer.calls else ""
     for call in sorted(_wanted(row), key=lambda call: -len(call.arguments)):  # the choosiest first
-        if match := next((action for action in extra if _is(action, call)), None):
+        names = parameters_in(prompt, call.name.lower()) or list(call.arguments)
+        if match := next((action for action in extra if _is(action, call, names)), None):
             extra.remove(match)
         else:
             missing.append(str(call))
@@ -62,13 +67,19 @@ def _wanted(row: Item) -> list[ToolCall]:
             f"This metric needs a column {GOLD_CALLS}, as in {_FORM}. Leave it blank for no call."
         )
     cell = row[GOLD_CALLS]
+    if isinstance(cell, list | tuple) and all(isinstance(one, str) for one in cell):
+        cell = ", ".join(cell)
     text = json.dumps(cell) if isinstance(cell, list | tuple | dict) else cell_text(cell).strip()
-    if text in ("", "[]"):
+    if text.lower() in ("", "[]", "none", "no tool"):
         return []
-    calls = written.calls_in(text if text[0] in "[{" else f"[{text}]", {})
-    if any(call.error for call in calls):
-        raise SetupError(f"Cannot read the {GOLD_CALLS} {text!r:.60}. Name each argument, as in {_FORM}.")
-    return calls
+    for reading in (text, _BETWEEN_CALLS.sub(", ", text)):
+        calls = written.calls_in(reading if reading[0] in "[{" else f"[{reading}]", {})
+        if not any(call.error for call in calls):
+            return calls
+    raise SetupError(
+        f"Cannot read the {GOLD_CALLS} {text!r:.60}. Name each argument, and put text in straight quotes, "
+        f"as in {_FORM}."
+    )
 
 
 def _calls_made(answer: Answer) -> list[str]:
@@ -80,23 +91,24 @@ def _name(action: str) -> str:
     return action.partition("(")[0].partition("[")[0].lower()
 
 
-def _is(action: str, call: ToolCall) -> bool:
+def _is(action: str, call: ToolCall, names: list[str]) -> bool:
     if _name(action) != call.name.lower():
         return False
-    given = _arguments(action, call)
+    given = _arguments(action, call, names)
     return all(name in given and _same(given[name], value) for name, value in call.arguments.items())
 
 
-def _arguments(action: str, like: ToolCall) -> dict[str, Any]:
-    """Those of a native call, or of ReAct's `verb[a, b]`, whose values take the names and types of `like`."""
+def _arguments(action: str, like: ToolCall, names: list[str]) -> dict[str, Any]:
+    """Those of a native call, or of ReAct's `verb[a, b]`, which get `names` and the types of `like`."""
     if action[len(like.name) :].startswith("("):
         return written.calls_in(action, {})[0].arguments
-    parameters = {
-        name: Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=type(value))
-        for name, value in like.arguments.items()
-    }
-    with suppress(ValueError):
-        return read_arguments(read.argument, parameters) if (read := parse_action(action)) else {}
+    kinds = {name: type(like.arguments.get(name, "")) for name in names}
+    parameters = [Parameter(name, Parameter.KEYWORD_ONLY, annotation=kind) for name, kind in kinds.items()]
+    for required in range(len(names), 0, -1):  # the last ones may have been left to their defaults
+        optional = (one.replace(default=None) for one in parameters[required:])
+        signature = {one.name: one for one in (*parameters[:required], *optional)}
+        with suppress(ValueError):
+            return read_arguments(read.argument, signature) if (read := parse_action(action)) else {}
     return {}
 
 

@@ -46,7 +46,10 @@ def p_text(value: float) -> str:
 
 def comparison(runs: Sequence[Run], pairs: Sequence[Pair]) -> str:
     """The runs' scores, with a pair for each after the first, or none. Several verdicts join the table."""
-    header, rows, told = ["Run", "Score", "", "95% interval"], list(map(_score, runs)), pairs
+    like = next(
+        (run for run in runs if not run.in_percent), runs[0]
+    )  # a run may score all or nothing by luck
+    header, rows, told = ["Run", "Score", "", "95% interval"], [_score(run, like) for run in runs], pairs
     if len(pairs) > 1:
         header += ["Difference", "Verdict"]
         changes = [["", _html.quiet("baseline")], *map(_change, pairs)]
@@ -97,11 +100,12 @@ def _verdict(pair: Pair) -> str:
     return _html.verdict(pair.verdict, _html.tone(pair.outcome)) + figures
 
 
-def _score(run: Run) -> list[str]:
+def _score(run: Run, like: Run) -> list[str]:
+    """Its figures are written as those of `like` are."""
     scored = not math.isnan(run.score)
     return [
         run.name,
-        _html.say("share target", run.format(run.score)),
+        _html.say("share target", like.format(run.score)),
         _html.scale(run.score, *run.interval) if scored else "",
-        _html.say("share", " to ".join(map(run.format, run.interval))) if scored else "",
+        _html.say("share", " to ".join(map(like.format, run.interval))) if scored else "",
     ]

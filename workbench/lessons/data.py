@@ -144,10 +144,20 @@ def _read(data: Data, reading: dict[str, Any], blanks: bool) -> pd.DataFrame:
 
 
 def _missing(table: pd.DataFrame, needs: tuple[str, ...], rows: int) -> str:
-    lacking = [WANTED.get(need, f"a column called {need}") for need in needs if not _meets(table, need)]
+    lacking = [_wanted(table, need) for need in needs if not _meets(table, need)]
     if (count := table["input"].nunique()) < rows:
         lacking.append(f"{rows:,} different rows, and there are {count:,}")
     return "; and ".join(lacking)
+
+
+def _wanted(table: pd.DataFrame, need: str) -> str:
+    """What is needed, and the cell that stands in the way if the column is nearly right."""
+    wanted = WANTED.get(need, f"a column called {need}")
+    cells = [cell_text(cell).strip() for cell in table.get("target" if need == "numbers" else need, ())]
+    if need == "numbers":
+        odd = [cell for cell in cells if cell and not looks.are_numbers([cell])]
+        return f"{wanted}, and {odd[0]!r:.40} is none" if 0 < len(odd) < len(cells) / 2 else wanted
+    return f"{wanted}, with no blank cell (it has {cells.count(''):,})" if "" in cells else wanted
 
 
 def _meets(table: pd.DataFrame, need: str) -> bool:

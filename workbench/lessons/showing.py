@@ -43,4 +43,8 @@ def rows(table: pd.DataFrame) -> Rows:
     >>> ">1</td>" in rows(pd.DataFrame({"draw": [1], "score": [0.5]}))._repr_html_()
     True
     """
-    return Rows(table.map(lambda cell: round(cell, 2) if isinstance(cell, float) else cell))
+    return Rows(table.map(_short))
+
+
+def _short(cell: object) -> object:
+    return ("" if pd.isna(cell) else round(cell, 2)) if isinstance(cell, float) else cell

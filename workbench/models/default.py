@@ -18,7 +18,7 @@ OFFERED = {
     "ibm-granite/granite-4.0-350m": Offer(0.7, "most work, and tool calls"),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Offer(0.3, "quick trials, and training"),
     "HuggingFaceTB/SmolLM2-360M-Instruct": Offer(0.7, "most of the lessons"),
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": Offer(3.4, "the lessons on programs and agents"),
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": Offer(3.4, "multi-hop search and APE"),
     "HuggingFaceTB/SmolLM3-3B": Offer(6.2, "harder tasks, judging and thinking; slow"),
 }
 USUAL = "ibm-granite/granite-4.0-350m"

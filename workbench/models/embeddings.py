@@ -85,7 +85,7 @@ class Embedder(ABC):
         keys = {text: cache.key_of(self._identity, purpose, text) for text in given}
         found = {text: hit for text, key in keys.items() if self.cache and (hit := cache.lookup(key))}
         if any(source == "recording" for _, source in found.values()):
-            scope.note("Recorded embeddings.")
+            scope.note(scope.RECORDED_EMBEDDINGS)
         stored = {text: value for text, (value, _) in found.items()}
         missing = sorted((text for text in keys if text not in stored), key=len)
         for at in range(0, len(missing), BATCH):

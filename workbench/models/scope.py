@@ -105,6 +105,10 @@ def trace() -> Iterator[Trace]:
         yield log
 
 
+RECORDED_EMBEDDINGS = "Recorded embeddings."
+"""The one note that is no warning."""
+
+
 def note(message: str) -> None:
     """Attach a remark to the answer being worked out. Runs count and show them."""
     for log in current().traces:

@@ -3,6 +3,7 @@
 DSPy has the model reason in words before each reply. Here a program's names and comments carry the reasoning.
 """
 
+import math
 import re
 import warnings
 from collections.abc import Mapping
@@ -169,11 +170,16 @@ def _doing_without(steps: tuple[Step, ...]) -> str:
 def _exact(said: Any, result: Any) -> Any:
     """A model that retypes a number may round it or lose a digit, so the program's own stands.
 
-    >>> _exact("2.43", 2.4325), _exact("4", 4.0), _exact("23 days", 23), _exact("7", "seven")
-    ('2.4325', '4', '23 days', '7')
+    A share that it gives as a percentage is no slip.
+
+    >>> _exact("2.43", 2.4325), _exact("4", 4.0), _exact("23 days", 23), _exact("25", 0.25)
+    ('2.4325', '4', '23 days', '25')
     """
-    is_retyped = type(result) in (int, float) and isinstance(said, str) and _BARE_NUMBER.fullmatch(said)
-    return str(result) if is_retyped and float(said.replace(",", "")) != result else said
+    if not (type(result) in (int, float) and isinstance(said, str) and _BARE_NUMBER.fullmatch(said)):
+        return said
+    number = float(said.replace(",", ""))
+    is_percentage = 0 < abs(result) < 1 and math.isclose(number, 100 * result, rel_tol=0.02)
+    return said if number == result or is_percentage else str(result)
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,10 @@ An item's `tests` choose the program. Its `gold_tests`, which no solver sees, gr
 
 import ast
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from textwrap import dedent
+from typing import Any
 
 import pandas as pd
 
@@ -20,6 +23,7 @@ from workbench.programs.writing import PLAIN_PYTHON, Programmer, console, failur
 from workbench.prompts import Prompt
 from workbench.solvers.base import Answer, checked_prompt
 from workbench.solvers.sampling import check_sampling
+from workbench.tools.arguments import UNREADABLE
 from workbench.tools.sandbox import Execution, run_python
 
 PROMPT = Prompt("Write this function:\n{input}\n{target}", f"Reply with code alone. {PLAIN_PYTHON}")
@@ -73,12 +77,28 @@ class VerifiedWriter(FunctionWriter):
 
 
 def _tests(row: Item, column: str) -> str:
-    if not parsed(tests := cell_text(row.get(column)).strip()) or not tests:
-        raise SetupError(
-            f"An item's {column} are {f'not Python: {tests!r:.60}' if tests else 'missing'}. "
-            f'Put lines such as "assert add(1, 2) == 3" in a column called {column}.'
-        )
-    return tests
+    """The cell as a program that runs its assertions. One that would run none could pass any code."""
+    tests = _source(row.get(column))
+    if tree := parsed(tests):
+        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        uncalled = [one for one in tree.body if isinstance(one, ast.FunctionDef) and one.name not in used]
+        called = [one for one in uncalled if one.name.startswith("test") and not one.args.args]
+        run = [*(one for one in tree.body if one not in uncalled), *called]
+        if any(isinstance(node, ast.Assert | ast.Raise) for one in run for node in ast.walk(one)):
+            return "\n".join([tests, *(f"{one.name}()" for one in called)])
+    fault = "missing" if not tests else f"{'without an assert that runs' if tree else 'not Python'}: "
+    raise SetupError(
+        f"An item's {column} are {fault}{f'{tests!r:.60}' if tests else ''}. "
+        f'Put lines such as "assert add(1, 2) == 3" in a column called {column}.'
+    )
+
+
+def _source(cell: Any) -> str:
+    """Lines of code, from a text or from a list of them, which a file holds as Python or JSON."""
+    with suppress(*UNREADABLE):
+        cell = ast.literal_eval(cell) if isinstance(cell, str) and cell.lstrip().startswith("[") else cell
+    parts = cell if pd.api.types.is_list_like(cell) else [cell]
+    return "\n".join(dedent(cell_text(part)).strip() for part in parts)
 
 
 def _run_tests(code: str, tests: str, timeout: float) -> Execution:
@@ -92,7 +112,8 @@ def passes_gold_tests(answer: Answer, row: Item) -> float:
 
     Code that the sandbox does not support is counted apart, as `unparsed`.
     """
-    if (tests := _tests(row, "gold_tests")) == cell_text(row.get("tests")).strip():
+    tests = _tests(row, "gold_tests")
+    if _source(row["gold_tests"]) == _source(row.get("tests")):
         raise SetupError(
             "An item's tests and gold_tests are the same. Tests that choose must not also grade."
         )

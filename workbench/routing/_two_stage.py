@@ -151,7 +151,7 @@ def two_stage(
     """A solver that selects tools, runs them in order, and answers. Each run is one of the answer's `steps`.
 
     It picks as `select` does. With native calls the model writes the arguments, and may follow one tool
-    with another that uses its result. Otherwise each tool is given the question, and what came before.
+    with a `harmless` one that uses its result. Otherwise each tool gets the question, and what came before.
 
     Demonstrations with a `gold_reply`, and the `gold_context` that their tools gave, also show how to
     answer. `max_tokens` limits the answer, and a reply with native calls.

@@ -1,7 +1,8 @@
 """The first stage with native calls: run what the model calls, and let it follow up on what that finds.
 
 A small model seldom makes a second call in one conversation: it makes up the missing fact. So the
-follow-up gets a fresh prompt, which holds the results so far and only the tools not yet used.
+follow-up gets a fresh prompt, which holds the results so far and only the tools not yet used. That prompt
+tempts it to call one whether it is needed or not, so only harmless tools are on offer.
 """
 
 import re
@@ -17,6 +18,8 @@ from workbench.solvers.base import Answer
 from workbench.tools import Tool
 
 FOLLOW_UP = "Found so far:\n{context}\n\n{question}"
+LONGEST_KEY = 40
+"""Characters. A longer argument is a copy of a result, and not a number or a name that it gave."""
 
 
 def gather(caller: Caller, tools: Sequence[Tool], item: Item) -> tuple[Route | Answer, tuple[Step, ...]]:
@@ -25,8 +28,10 @@ def gather(caller: Caller, tools: Sequence[Tool], item: Item) -> tuple[Route | A
     if isinstance(route := read_calls(caller.ask(caller.opening(item), menu), menu), Answer):
         return route, ()
     steps = run_calls(route.calls, tools)
-    unused = {name: function for name, function in menu.items() if name not in route.picks}
-    more = follow_up(caller, unused, item, steps) if steps and unused else ()
+    spare = {one.name for one in tools if one.harmless} - set(route.picks)
+    unused = {name: function for name, function in menu.items() if name in spare}
+    found = [step for step in steps if step.status == "ok"]
+    more = follow_up(caller, unused, item, found) if found and unused else ()
     picks = tuple(dict.fromkeys([*route.picks, *(call.name for call in more)]))
     return Route(picks, calls=route.calls + more), steps + run_calls(more, tools)
 
@@ -50,7 +55,7 @@ def builds_on(call: ToolCall, context: str, question: str) -> bool:
     def holds(text: str, part: str) -> bool:
         return bool(re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text, re.IGNORECASE))
 
-    values = [str(value).strip() for value in call.arguments.values()]
+    values = [text for value in call.arguments.values() if len(text := str(value).strip()) <= LONGEST_KEY]
     parts = filter(None, [*values, *re.findall(r"\w*\d\w*", " ".join(values))])
     return any(holds(context, part) and not holds(question, part) for part in parts)
 

@@ -1,5 +1,6 @@
 """Were the right tools picked, and what would a reference model have answered?"""
 
+import re
 import warnings
 from dataclasses import replace
 
@@ -29,11 +30,17 @@ def routing_accuracy(answer: Answer, row: Item) -> float:
     """
     if not (target := cell_text(row.get("target")).strip()):
         raise SetupError('Routing accuracy needs a target in each row: names with commas, or "No tool".')
+    right = [target, *listed(row.get("gold_answers"))]
     given, *accepted = (
         [NO_TOOL if says_none(name) else key(name) for name in named_in(route)]
-        for route in (route_of(answer) or str(answer.value), target, *listed(row.get("gold_answers")))
+        for route in (route_of(answer) or str(answer.value), *map(_with_commas, right))
     )
     return float(given in accepted)
+
+
+def _with_commas(route: str) -> str:
+    """People list tools in more ways than a model, whose semicolon begins an explanation."""
+    return re.sub(r"[;|\n]| \+ ", ",", route)
 
 
 def routes_of(run: Run) -> Run:

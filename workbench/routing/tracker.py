@@ -101,4 +101,5 @@ def tracker_tools() -> list[Tool]:
     >>> print(tracker_tools()[2]("Has anyone reported the battery?"))
     #110 Battery drains during a crossing (open)
     """
-    return [tool(one) for one in (ci_help, documentation, issue_finder, epic_finder, resource_reader)]
+    functions = (ci_help, documentation, issue_finder, epic_finder, resource_reader)
+    return [tool(one, harmless=True) for one in functions]

@@ -8,6 +8,9 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from workbench import _html
 from workbench._arguments import check_positive
 from workbench.errors import SetupError
@@ -36,7 +39,8 @@ class ToolError(Exception):
 class Tool:
     """`tool(text)` is the observation. `parameters` maps each name to its `inspect.Parameter`.
 
-    An estimate runs only a tool that is `harmless`, as the built-in ones are.
+    A `harmless` tool changes nothing, as the built-in ones do not. Only such a tool runs in an estimate, or
+    as a follow-up in `routing.two_stage`.
     """
 
     name: str
@@ -65,7 +69,7 @@ class Tool:
         try:
             late = ToolError(f"No result came within the time limit of {self.timeout or 0:g} s.")
             result = scope.within(self._bound(given), self.timeout, late)
-            return replace(step, observation=shortened("" if result is None else str(result)))
+            return replace(step, observation=shortened(_as_text(result)))
         except SetupError:
             raise
         except SystemExit as error:
@@ -113,6 +117,13 @@ class Tool:
         return _html.card(_html.headline(self.usage), _html.line(self.manual))
 
 
+def _as_text(result: Any) -> str:
+    """A table or an array is written whole, where `str` would leave out its middle."""
+    if isinstance(result, pd.DataFrame | pd.Series):
+        return str(result.to_csv(index=not isinstance(result.index, pd.RangeIndex), lineterminator="\n"))
+    return "" if result is None else str(result.tolist() if isinstance(result, np.ndarray) else result)
+
+
 def _finished(result: Any) -> Any:
     """What a coroutine or a generator comes to. A tool has its own thread, where no event loop runs yet."""
 
@@ -130,8 +141,11 @@ def tool(
     name: str | None = None,
     description: str | None = None,
     timeout: float | None = TIMEOUT,
+    harmless: bool = False,
 ) -> Tool:
     """A tool made of a typed function. The first paragraph of its docstring describes it to a model.
+
+    Say `harmless=True` of one that only looks things up.
 
     >>> def repeat(word: str, times: int = 2) -> str:
     ...     "Say a word several times."
@@ -143,7 +157,8 @@ def tool(
         check_positive("timeout", timeout)
     if isinstance(function, Tool):
         name, description = name or function.name, description or function.description
-        return replace(function, name=name, description=description, timeout=timeout)
+        harmless = harmless or function.harmless
+        return replace(function, name=name, description=description, timeout=timeout, harmless=harmless)
     name, description, parameters = described(function, name, description)
     if any(map(has_field, parameters.values())):
         from pydantic import ConfigDict, validate_call
@@ -154,7 +169,7 @@ def tool(
     for parameter in parameters.values():
         if parameter.annotation is not str:  # which spares the built-in tools the import of pydantic
             converter(parameter)
-    return Tool(name, description, parameters, function, timeout)
+    return Tool(name, description, parameters, function, timeout, harmless)
 
 
 def _without_field(parameter: inspect.Parameter) -> inspect.Parameter:

@@ -1,9 +1,8 @@
 """Toolformer's five tools (Schick et al. 2023), and Python."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import date
-from typing import Any
+from functools import partial
 
 import pandas as pd
 
@@ -32,8 +31,7 @@ INTO_ENGLISH = pd.DataFrame(
 )
 
 
-def _harmless(function: Callable[..., Any], **options: Any) -> Tool:
-    return replace(tool(function, **options), harmless=True)
+_harmless = partial(tool, harmless=True)
 
 
 def _python(code: str) -> str:

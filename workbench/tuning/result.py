@@ -266,7 +266,8 @@ class Tuned:
 
     def details_html(self) -> str:
         """The notes, and the winner as code."""
-        notes = [*self.notes, "With recorded replies."] if self._recorded else self.notes
+        is_unsaid = self._recorded and not any(note.startswith("Recorded replies") for note in self.notes)
+        notes = [*self.notes, "With recorded replies."] if is_unsaid else self.notes
         if self._best.has_recipe:
             title, text = "The winner as code, where train is the recipe's .pool", self.recipe.settings.code()
         else:

@@ -38,6 +38,16 @@ def _forms(tools: Mapping[str, Tool]) -> dict[str, str]:
     return {f"{verb}[{', '.join(one.parameters)}]": one.manual for verb, one in tools.items()}
 
 
+def parameters_in(prompt: str, verb: str) -> list[str]:
+    """The names of a tool's parameters, from the last line of `prompt` that `Toolbox.reset` wrote for it.
+
+    >>> parameters_in("Go.\\nTools: wait[], move[source, dest]", "move")
+    ['source', 'dest']
+    """
+    found = re.findall(rf"(?m)^Tools: (?:.*, )?{re.escape(verb)}\[([\w, ]+)\]", prompt)
+    return found[-1].split(", ") if found else []
+
+
 def _verb(named: Tool) -> str:
     return re.sub(r"\W+", "_", named.name.lower())
 
