@@ -13,7 +13,7 @@ import workbench as wb
 from benchmarks.agents import raw
 from benchmarks.running import against, exact, main, report, run_all, scores
 from benchmarks.tables import accuracy, markdown
-from benchmarks.workloads import LARGE, SMALL, TINY
+from benchmarks.workloads import LARGER, SMALL, TINY
 from workbench import agents, reasoning, selection, tools, training
 
 ITEMS, WORKERS = 100, 32
@@ -21,7 +21,7 @@ ACCURACY = "Accuracy, %"
 
 
 def load(name):
-    return wb.LocalModel(name, memory_gb=6 if name == LARGE else 3)
+    return wb.LocalModel(name, memory_gb=3)
 
 
 def options(**sizes):
@@ -75,7 +75,7 @@ def star(questions=200, rounds=1, items=50):
 
 def distil():
     """The same teacher, questions and training as in lesson 13."""
-    teacher = agents.react(load(LARGE), raw(agents.questions(wb.load_documents("atlas"))), max_steps=3)
+    teacher = agents.react(load(LARGER), raw(agents.questions(wb.load_documents("atlas"))), max_steps=3)
     train, test = wb.load_dataset("atlas_one_hop", "train"), wb.load_dataset("atlas_one_hop")
     learned = training.distil(
         teacher, load(TINY), train, **options(steps=24, batch_size=2, learning_rate=1e-3)
