@@ -22,6 +22,16 @@ def test_a_lesson_runs_from_its_recording_with_no_model(path):
     assert "recorded" in str(outputs).lower()
 
 
+def test_the_teacher_of_the_lesson_on_self_training_is_recorded(monkeypatch):
+    monkeypatch.setenv("WORKBENCH_RECORDINGS", str(RECORDINGS))
+    task = wb.agents.questions(wb.load_documents("atlas"))
+    task = task.edit(prompt=task.prompt.edit(format="raw"))
+    teacher = wb.agents.react(wb.LocalModel("HuggingFaceTB/SmolLM3-3B"), task, max_steps=3)
+    with wb.budget(calls=0):
+        run = wb.evaluate(teacher, wb.load_dataset("atlas_one_hop", "train"), "f1").whole()
+    assert run.recorded and run.score > 0.5
+
+
 @each_notebook
 def test_a_lesson_is_saved_executed_and_small(path):
     notebook = nbformat.read(path, as_version=4)
