@@ -106,4 +106,4 @@ def test_a_table_that_nearly_fits_is_told_which_cells_do_not(capsys):
     table = pd.DataFrame({"input": list("abc"), "target": ["1", "2", "tbd"], "fact": ["x", "", ""]})
     assert not lessons.has(table, "numbers", "fact")
     said = capsys.readouterr().out
-    assert "'tbd' is none" in said and "no blank cell (it has 2)" in said
+    assert "'tbd' is not one" in said and "no blank cell (it has 2)" in said

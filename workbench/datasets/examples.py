@@ -111,10 +111,6 @@ def _targets(table: pd.DataFrame, roles: dict[str, str], name: str, decimal: str
     return targets.one_spelling(cells, name)
 
 
-BESIDE_AN_INPUT = ("history", "gold_calls", "tests", "gold_tests")
-"""Columns with a use of their own, in a table that needs no target."""
-
-
 def _roles(
     table: pd.DataFrame, name: str, input_: str | None, target: str | Literal[False] | None
 ) -> dict[str, str]:
@@ -127,7 +123,7 @@ def _roles(
             f'Cannot tell which column of {name} is the input. {has} Name it with input="...", '
             "or pass input=False if your prompt names several."
         )
-    if target is False or (target is None and set(table.columns) <= {input_, *BESIDE_AN_INPUT}):
+    if target is False or (target is None and set(table.columns) <= {input_, "history", "gold_calls"}):
         return {"input": input_}
     chosen = chosen or guess_target(table, input_)
     if chosen is None:

@@ -46,9 +46,8 @@ def p_text(value: float) -> str:
 
 def comparison(runs: Sequence[Run], pairs: Sequence[Pair]) -> str:
     """The runs' scores, with a pair for each after the first, or none. Several verdicts join the table."""
-    like = next(
-        (run for run in runs if not run.in_percent), runs[0]
-    )  # a run may score all or nothing by luck
+    # Under a graded metric, one run may happen to score only 0 and 1.
+    like = next((run for run in runs if not run.in_percent), runs[0])
     header, rows, told = ["Run", "Score", "", "95% interval"], [_score(run, like) for run in runs], pairs
     if len(pairs) > 1:
         header += ["Difference", "Verdict"]

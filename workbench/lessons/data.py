@@ -156,7 +156,7 @@ def _wanted(table: pd.DataFrame, need: str) -> str:
     cells = [cell_text(cell).strip() for cell in table.get("target" if need == "numbers" else need, ())]
     if need == "numbers":
         odd = [cell for cell in cells if cell and not looks.are_numbers([cell])]
-        return f"{wanted}, and {odd[0]!r:.40} is none" if 0 < len(odd) < len(cells) / 2 else wanted
+        return f"{wanted}, and {odd[0]!r:.40} is not one" if 0 < len(odd) < len(cells) / 2 else wanted
     return f"{wanted}, with no blank cell (it has {cells.count(''):,})" if "" in cells else wanted
 
 

@@ -39,8 +39,8 @@ class ToolError(Exception):
 class Tool:
     """`tool(text)` is the observation. `parameters` maps each name to its `inspect.Parameter`.
 
-    A `harmless` tool changes nothing, as the built-in ones do not. Only such a tool runs in an estimate, or
-    as a follow-up in `routing.two_stage`.
+    A `harmless` tool, such as a built-in one, changes nothing. No other runs in an estimate, or as a
+    follow-up in `routing.two_stage`.
     """
 
     name: str
