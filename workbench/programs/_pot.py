@@ -44,6 +44,7 @@ ANSWER = Prompt(
 DEMOS = pd.DataFrame(
     {"input": list(PROBLEMS), "program": list(PROBLEMS.values()), "target": [38, 36, 231, 8]}
 )
+DO_WITHOUT = "# {module} is not here, so I use built-in functions and a loop."
 REPAIRS = pd.DataFrame(
     [
         (
@@ -57,8 +58,7 @@ REPAIRS = pd.DataFrame(
             "import numpy as np\nmean = np.mean([4, 9, 11])",
             "ModuleNotFoundError: No module named 'numpy'\nLine 1: import numpy as np\n"
             f"{sandbox.UNSUPPORTED} {subset.NO_IMPORT}",
-            "# numpy is not here, so I use built-in functions and a loop.\n"
-            "numbers = [4, 9, 11]\nmean = sum(numbers) / len(numbers)",
+            DO_WITHOUT.format(module="numpy") + "\nnumbers = [4, 9, 11]\nmean = sum(numbers) / len(numbers)",
         ),
         (
             "A rope of 30 m is cut into 5 equal parts. How long is each?",
@@ -164,7 +164,7 @@ class ProgramOfThought(Programmer):
 def _doing_without(steps: tuple[Step, ...]) -> str:
     """A first line for a repair after a missing module, which a small model would otherwise import again."""
     missing = re.search(r"No module named '(\w+)", "\n".join(step.observation for step in steps))
-    return f"# {missing[1]} is not here, so I use built-in functions and a loop." if missing else ""
+    return DO_WITHOUT.format(module=missing[1]) if missing else ""
 
 
 def _exact(said: Any, result: Any) -> Any:
@@ -172,8 +172,10 @@ def _exact(said: Any, result: Any) -> Any:
 
     A share that it gives as a percentage is no slip.
 
-    >>> _exact("2.43", 2.4325), _exact("4", 4.0), _exact("23 days", 23), _exact("25", 0.25)
-    ('2.4325', '4', '23 days', '25')
+    >>> _exact("2.43", 2.4325), _exact("4", 4.0), _exact("23 days", 23), _exact("7", "seven")
+    ('2.4325', '4', '23 days', '7')
+    >>> _exact("25", 0.25)
+    '25'
     """
     if not (type(result) in (int, float) and isinstance(said, str) and _BARE_NUMBER.fullmatch(said)):
         return said

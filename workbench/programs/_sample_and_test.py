@@ -86,9 +86,10 @@ def _tests(row: Item, column: str) -> str:
         run = [*(one for one in tree.body if one not in uncalled), *called]
         if any(isinstance(node, ast.Assert | ast.Raise) for one in run for node in ast.walk(one)):
             return "\n".join([tests, *(f"{one.name}()" for one in called)])
-    fault = "missing" if not tests else f"{'without an assert that runs' if tree else 'not Python'}: "
+    fault = "without an assert that runs" if tree else "not Python"
+    problem = f"{fault}: {tests!r:.60}" if tests else "missing"
     raise SetupError(
-        f"An item's {column} are {fault}{f'{tests!r:.60}' if tests else ''}. "
+        f"An item's {column} are {problem}. "
         f'Put lines such as "assert add(1, 2) == 3" in a column called {column}.'
     )
 
